@@ -1,0 +1,1 @@
+# Targets that test and show the product.
