@@ -1,1 +1,75 @@
-# Targets that test and show the product.
+# Targets that test and show the product; see test/README.md.
+# This file must work before PostgreSQL's development files are installed.
+
+BUILD ?= build
+PRIVATE_POSTGRES = $(abspath $(BUILD))/postgres
+RUN_PYTHON = DRILL_POSTGRES='$(PRIVATE_POSTGRES)' PYTHONPATH='$(CURDIR)/test' /usr/bin/python3
+WITH_SERVER = $(RUN_PYTHON) -m support.with_server
+SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# Read by PGXS, for `make installcheck`.
+EXTRA_REGRESS_OPTS += --launcher=test/with-samples
+
+# Each step is a make of its own: the first installs what the next needs to read the Makefile.
+test: packages
+	$(MAKE) $(SUBMAKE_FLAGS) private-install
+	$(MAKE) $(SUBMAKE_FLAGS) test-unit
+	$(MAKE) $(SUBMAKE_FLAGS) test-regress
+	$(MAKE) $(SUBMAKE_FLAGS) test-pgtap
+	$(MAKE) $(SUBMAKE_FLAGS) test-integration
+	$(MAKE) $(SUBMAKE_FLAGS) fuzz
+
+demo: packages
+	@echo "Building drill_fdw..."
+	@$(MAKE) $(SUBMAKE_FLAGS) --silent private-install
+	@$(RUN_PYTHON) demo/demo.py $(if $(DATA_FOLDER),"$$DATA_FOLDER")
+
+# PGXS has a DATA of its own, so the one in `make demo DATA=/folder` must not reach the build.
+ifeq ($(origin DATA),command line)
+export DATA_FOLDER := $(value DATA)
+demo: MAKEOVERRIDES := $(filter-out DATA=%,$(subst \ ,?,$(MAKEOVERRIDES)))
+endif
+
+packages:
+	@PG_CONFIG='$(PG_CONFIG)' scripts/install-packages
+
+private-postgres:
+	@scripts/copy-postgres '$(PG_CONFIG)' '$(PRIVATE_POSTGRES)'
+
+private-install: private-postgres all
+	@umask 022 && $(MAKE) --no-print-directory --silent install DESTDIR='$(PRIVATE_POSTGRES)'
+
+test-unit: private-postgres
+	@$(MAKE) --no-print-directory -f test/unit/unit.mk BUILD='$(BUILD)/sanitized' \
+		LOCALES='$(PRIVATE_POSTGRES)/locale' run
+
+test-regress: private-install
+	@$(WITH_SERVER) $(MAKE) --no-print-directory installcheck $(if $(ONLY),REGRESS='$(ONLY)') \
+		|| { cat regression.diffs; exit 1; }
+
+test-pgtap: private-install
+	@$(WITH_SERVER) --extension=pgtap --extension=drill_fdw \
+		test/with-samples pg_prove $(wildcard test/pgtap/$(or $(ONLY),*).sql)
+
+# ONLY is a file if there is one of that name, and else an expression for pytest's -k.
+ONLY_FILE = $(firstword $(wildcard $(addprefix test/integration/,$(ONLY) test_$(ONLY).py)) \
+	$(wildcard $(filter %.py,$(ONLY))))
+PYTEST_CHOICE = $(if $(ONLY),$(or $(if $(word 2,$(ONLY)),,$(ONLY_FILE)),-k '$(ONLY)'))
+
+test-integration: private-install
+	@$(RUN_PYTHON) -m pytest $(PYTEST_CHOICE) $(PYTEST_FLAGS)
+
+QUERIES = 1500
+SEED = 1
+
+fuzz: private-install
+	@$(RUN_PYTHON) -m fuzz --queries=$(QUERIES) --seed=$(SEED) $(FUZZ_FLAGS)
+
+psql: private-install
+	@$(WITH_SERVER) --extension=drill_fdw --workers=$(or $(WORKERS),0) psql
+
+lint:
+	@BUILD='$(BUILD)' PG_CONFIG='$(PG_CONFIG)' scripts/lint $(ONLY)
+
+.PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
+	test-integration fuzz psql lint
