@@ -1,0 +1,24 @@
+/*
+ * decimal.h
+ *		Moves a numeric between its scaled-integer layouts and its text layout.
+ */
+#ifndef DRILL_DECIMAL_H
+#define DRILL_DECIMAL_H
+
+#include "proto/value.h"
+
+/* Room for a sign, 39 digits, a point and a leading zero. */
+#define DECIMAL_TEXT_SIZE (INT128_DIGITS + 4)
+
+extern const Int128 decimal_powers[INT128_DIGITS + 1];
+
+/* Spells value / 10^scale as numeric_out does, unterminated.  scale is at most INT128_DIGITS. */
+uint32_t decimal_format(Int128 value, int scale, char out[DECIMAL_TEXT_SIZE]);
+
+/* Reads numeric_out's spelling.  False for NaN, infinities and over INT128_DIGITS digits. */
+bool decimal_parse(const StringView *text, Int128 *value, int *scale);
+
+/* Orders two values in the text layout; NaN is greatest. */
+int decimal_text_compare(const StringView *a, const StringView *b);
+
+#endif

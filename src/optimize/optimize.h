@@ -1,0 +1,54 @@
+/*
+ * optimize.h
+ *		Rewrites a translated tree into the one that workers run.
+ */
+#ifndef DRILL_OPTIMIZE_H
+#define DRILL_OPTIMIZE_H
+
+#include "plan/rel.h"
+
+/* Estimates about a column of a table.  Each number is negative if unknown. */
+typedef struct ColumnEstimate
+{
+	double distinct;
+	double null_fraction;
+	double width;
+	bool has_range; /* of a number, date or time, in the type's own unit */
+	double least;
+	double greatest;
+} ColumnEstimate;
+
+typedef struct TableEstimate
+{
+	double rows;
+	double bytes;
+	ColumnEstimate *columns; /* by attribute number, less one */
+} TableEstimate;
+
+typedef struct OptimizerSetup
+{
+	const TableEstimate *(*estimate_table)(Oid relation, Oid user);
+
+	/* How many minor fragments a major one can have at most. */
+	int most_width;
+	double slice_target;
+	double broadcast_threshold;
+} OptimizerSetup;
+
+/*
+ * Returns a tree whose top is an exchange to the backend, of the given Columns
+ * in their order, each as often as it is listed.  In it:
+ *
+ * - there is no subquery and no outer reference;
+ * - an upload is the direct input of an exchange, and all of its fragment;
+ * - a REL_SHARED has become a SHARE exchange, and the exchanges that read one
+ *	 definition have the same Rel as their input;
+ * - a fragment must have width one if it has a UNION or MERGE receiver or a
+ *	 REL_VALUES.  Any other is right at any width.
+ *
+ * Returns null, and sets *refusal, if a subquery cannot be made a join.
+ * Either way the given tree is used up.
+ */
+extern Rel *optimize(Rel *root, List *output, const OptimizerSetup *setup, const char **refusal);
+
+#endif

@@ -1,0 +1,20 @@
+/*
+ * clock.h
+ *		Time for deadlines and profiles.
+ */
+#ifndef DRILL_CLOCK_H
+#define DRILL_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+static inline uint64_t
+clock_nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t) now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,69 @@
+/*
+ * memory.h
+ *		Accounted memory, freed by lifetime.
+ *
+ * Accounts form a tree: worker, query, fragment, operator.  A block is
+ * charged to its account and all above it.  Destroying an account frees its
+ * blocks and the accounts below it, so error paths need no clean-up.  Large
+ * blocks are kept for reuse, because page faults cost more than kernels do.
+ *
+ * Any thread may use an account.  Blocks are aligned to 64 bytes, and
+ * MEMORY_SLACK bytes past their end may be read and overwritten.
+ */
+#ifndef DRILL_MEMORY_H
+#define DRILL_MEMORY_H
+
+#include "base/error.h"
+
+#define MEMORY_SLACK 64
+#define MEMORY_UNLIMITED SIZE_MAX
+
+typedef struct Memory Memory;
+
+/* parent may be null.  name must outlive the account; "out of memory" errors quote it. */
+Memory *memory_create(Memory *parent, const char *name, size_t limit);
+void memory_destroy(Memory *memory);
+
+/* Calls release(argument) when the account is destroyed, newest first, before any block is freed. */
+void memory_on_destroy(Memory *memory, void (*release)(void *), void *argument);
+
+/* For sizes that data decides.  Not zeroed; null if a limit would be passed. */
+MUST_CHECK void *memory_alloc(Memory *memory, size_t size, Error *err);
+MUST_CHECK void *memory_alloc_zeroed(Memory *memory, size_t size, Error *err);
+
+/* For sizes that the plan or BATCH_ROWS bounds.  Zeroed, and charged even past a limit. */
+void *memory_take(Memory *memory, size_t size) __attribute__((returns_nonnull));
+#define MEMORY_NEW(memory, type, count) ((type *) memory_take(memory, sizeof(type) * (count)))
+char *memory_strdup(Memory *memory, const char *text);
+
+/* Frees one block early.  Accepts null. */
+void memory_free(void *block);
+
+/* Fails if memory_take has overdrawn this account or one above it. */
+MUST_CHECK bool memory_check(const Memory *memory, Error *err);
+
+size_t memory_used(const Memory *memory);
+size_t memory_peak(const Memory *memory);
+
+/* How much more memory_alloc would grant now. */
+size_t memory_available(const Memory *memory);
+void memory_set_limit(Memory *memory, size_t limit);
+
+/* Returns the blocks kept for reuse to the system; for when the worker is idle. */
+void memory_trim(void);
+
+/* A block that grows.  Start it as {.memory = account}. */
+typedef struct Buffer
+{
+	Memory *memory;
+	char *data;
+	size_t size;
+	size_t capacity;
+} Buffer;
+
+/* Makes capacity at least so large, keeping the first size bytes.  data may move. */
+MUST_CHECK bool buffer_reserve(Buffer *buffer, size_t capacity, Error *err);
+MUST_CHECK bool buffer_append(Buffer *buffer, const void *bytes, size_t size, Error *err);
+void buffer_free(Buffer *buffer);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * pool.h
+ *		The worker's one pool of threads.
+ *
+ * Tasks run in the order they were submitted.  A long job runs for a slice
+ * and submits itself again, which is what keeps queries fair to each other.
+ */
+#ifndef DRILL_POOL_H
+#define DRILL_POOL_H
+
+#include "base/error.h"
+
+/* Embedded in what it works on.  It may be submitted again once run has been called. */
+typedef struct Task
+{
+	void (*run)(struct Task *task);
+	struct Task *next;
+} Task;
+
+/* Starts the pool, or changes its size. */
+MUST_CHECK bool pool_resize(int threads, Error *err);
+int pool_threads(void);
+
+void pool_submit(Task *task);
+bool pool_has_backlog(void);
+
+/*
+ * Calls body(argument, i) for each i below count, on this thread and on any
+ * idle ones, and returns when all are done.  Stops early at the first error.
+ */
+MUST_CHECK bool pool_for_each(size_t count, bool (*body)(void *argument, size_t i, Error *err),
+							  void *argument, Error *err);
+
+/* Runs what is queued, then ends the threads. */
+void pool_stop(void);
+
+#endif

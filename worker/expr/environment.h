@@ -1,0 +1,30 @@
+/*
+ * environment.h
+ *		A query's collations, time zones and settings.  Any thread may read them.
+ */
+#ifndef DRILL_ENVIRONMENT_H
+#define DRILL_ENVIRONMENT_H
+
+#include "base/memory.h"
+#include "proto/environment.pb-c.h"
+#include "proto/value.h"
+
+typedef struct Environment Environment;
+
+/* A null pointer is the C collation, which is always number 0. */
+typedef struct Collation Collation;
+
+/* The message must outlive the result.  With no message: the C collation, and UTC. */
+MUST_CHECK bool environment_create(const Drill__Environment *message, Memory *memory,
+								   const Environment **out, Error *err);
+
+MUST_CHECK bool environment_collation(const Environment *environment, uint32_t number,
+									  const Collation **out, Error *err);
+
+/* Whether it sorts as string_compare does, as C.UTF-8 too does. */
+bool collation_is_bytewise(const Collation *collation);
+
+/* PostgreSQL's order of text: 0 only for equal bytes. */
+int collation_compare(const Collation *collation, const StringView *a, const StringView *b);
+
+#endif

@@ -1,0 +1,49 @@
+/*
+ * program.h
+ *		Evaluates expressions over batches.
+ *
+ * A program keeps separate scratch space for each lane, so lanes can run it
+ * at once.  Results last until the lane's next call, or as long as the input
+ * if that is shorter.  What depends on one dictionary vector alone is worked
+ * out once per dictionary, and comes out as a dictionary vector.  No error is
+ * raised for a value that no row has.
+ */
+#ifndef DRILL_PROGRAM_H
+#define DRILL_PROGRAM_H
+
+#include "expr/environment.h"
+#include "vector/vector.h"
+
+typedef struct Program Program;
+
+/* What expressions are compiled against. */
+typedef struct ProgramScope
+{
+	const DataType *types; /* of the input's columns */
+	uint32_t width;
+	int lanes;
+	const Environment *environment;
+	Memory *memory;
+} ProgramScope;
+
+/* The messages must outlive the program.  Parts that they share are computed once. */
+MUST_CHECK bool program_compile(Drill__Expr *const *expressions, size_t count,
+								const ProgramScope *scope, Program **out, Error *err);
+
+/* Only the columns that it uses need be set in its input. */
+bool program_uses_column(const Program *program, uint32_t column);
+bool program_can_fail(const Program *program);
+
+/* Gives one vector per expression, in any form. */
+MUST_CHECK bool program_run(Program *program, int lane, const Batch *input, Vector *results,
+							Error *err);
+
+/*
+ * Takes the expressions as conditions, and lists the rows that pass them all.
+ * One that can fail sees only the rows that passed those before it.  *rows is
+ * the program's own memory.
+ */
+MUST_CHECK bool program_select(Program *program, int lane, const Batch *input,
+							   const uint32_t **rows, uint32_t *count, Error *err);
+
+#endif
