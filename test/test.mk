@@ -69,7 +69,9 @@ psql: private-install
 	@$(WITH_SERVER) --extension=drill_fdw --workers=$(or $(WORKERS),0) psql
 
 lint:
-	@BUILD='$(BUILD)' PG_CONFIG='$(PG_CONFIG)' scripts/lint $(ONLY)
+	@$(MAKE) --no-print-directory --silent -f worker/worker.mk $(PROTO_GENERATED)
+	@WORKER_TIDY_FLAGS='$(WORKER_CPPFLAGS) -DKERNEL_ISA=baseline' \
+		EXTENSION_TIDY_FLAGS='$(EXTENSION_CPPFLAGS)' scripts/lint $(ONLY)
 
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
 	test-integration fuzz psql lint

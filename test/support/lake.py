@@ -1,6 +1,7 @@
 """The differential method: the same rows in heap tables and in files, and the same query on both."""
 
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -40,6 +41,8 @@ class Lake:
         self.heap_schema = f"heap_{number}"
         self.files_schema = f"files_{number}"
         self.folder = server.sandbox.new_folder("files")
+        # Of each new connection.
+        self.settings = {"search_path": self._search_path(), "statement_timeout": "60s", **MODES[mode]}
         self.connection = server.connect(database)
         self.execute(f"CREATE SCHEMA {self.heap_schema}; CREATE SCHEMA {self.files_schema}")
         self._create_server(cluster)
@@ -55,6 +58,11 @@ class Lake:
     def close(self) -> None:
         self.connection.close()
 
+    def drop(self) -> None:
+        """Removes its tables and files."""
+        self.execute(f"DROP SCHEMA {self.files_schema}, {self.heap_schema} CASCADE")
+        shutil.rmtree(self.folder)
+
     def reset(self) -> None:
         """Takes a new connection, which has not loaded the extension's library yet."""
         self.connection.close()
@@ -63,8 +71,8 @@ class Lake:
     def connect(self, user: str = "postgres") -> Any:
         """A further psycopg2 connection that sees the foreign tables."""
         connection = self.postgres.connect(self.database, user)
-        settings = {"search_path": self._search_path(), "statement_timeout": "'60s'", **MODES[self.mode]}
-        connection.cursor().execute(";".join(f"SET {name} = {value}" for name, value in settings.items()))
+        for setting in self.settings.items():
+            connection.cursor().execute("SELECT set_config(%s, %s, false)", setting)
         return connection
 
     def _search_path(self) -> str:

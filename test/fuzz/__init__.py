@@ -1,0 +1,1 @@
+"""Random queries on random tables, compared between heap tables and files."""

@@ -1,0 +1,81 @@
+"""Random tiny tables, with few distinct values so that joins match and groups form."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from support import extremes
+from support.lake import Lake
+from support.parquet.codecs import CODECS
+
+from .kinds import KINDS
+
+# The kind of each of the extreme columns.
+_EXTREME_KINDS = {
+    "b": "bool", "i2": "int2", "i4": "int4", "i8": "int8", "f4": "float4", "f8": "float8", "n": "numeric",
+    "n9": "numeric", "n18": "numeric", "n38": "numeric", "n60": "numeric", "t": "text", "vc": "varchar", "c": "char",
+    "bin": "bytea", "u": "uuid", "d": "date", "tm": "time", "ts": "timestamp", "tz": "timestamptz", "iv": "interval",
+}
+_TAME_KINDS = {"k": "small", "k2": "small", **{f"a_{name}": name for name, kind in KINDS.items() if kind.within}}
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    name: str
+    kind: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Its first column, `id`, counts the rows from 1."""
+
+    name: str
+    columns: list[TableColumn]
+    size: int
+
+
+def _fill(random: Random, pool: list[str], size: int) -> list[str | None]:
+    values = random.sample(pool, min(len(pool), random.choice([1, 3, 3, 6, 6, 30, 30, 30, 30])))
+    null_share = random.choices([0, 0.15, 0.5, 1], [16, 16, 3, 1])[0]
+    filled = [None if random.random() < null_share else random.choice(values) for _ in range(size)]
+    # Runs of one value give row groups narrow ranges, which lets filters skip them.
+    return sorted(filled, key=str) if random.random() < 0.25 else filled
+
+
+def _storage(random: Random, file_format: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {"files": random.randint(1, 4), "format": file_format}
+    if file_format == "parquet" and random.random() < 0.5:
+        settings.update(
+            compression=random.choice(list(CODECS)), page_version=random.choice([1, 2]),
+            dictionary_limit=random.choice([0, 3, 100]), statistics=random.random() < 0.8,
+            row_group_rows=random.choice([1, 4, 100]), page_rows=random.choice([1, 3, 100]),
+        )
+    return settings
+
+
+def _create(lake: Lake, random: Random, name: str, size: int, file_format: str | None) -> Table:
+    pools = extremes.pools(file_format or "json")
+    described = [(column, kind, *pools[column]) for column, kind in _EXTREME_KINDS.items() if column in pools]
+    described += [(column, kind, KINDS[kind].type, KINDS[kind].values) for column, kind in _TAME_KINDS.items()]
+    columns = [TableColumn("id", "small", "integer"), *(TableColumn(*column[:3]) for column in described)]
+    rows = list(zip(range(1, size + 1), *(_fill(random, pool, size) for *_, pool in described)))
+    declaration = ", ".join(f"{column.name} {column.type}" for column in columns)
+    if file_format:
+        lake.table(name, declaration, rows, **_storage(random, file_format))
+    else:
+        lake.heap_table(name, declaration, rows)
+    return Table(name, columns, size)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    foreign: list[Table]
+    heap: Table
+
+
+def create_catalog(lake: Lake, random: Random) -> Catalog:
+    sizes = {"p1": random.randint(15, 30), "p2": random.randint(5, 12), "p3": random.choice([0, 1, 2, 4, 6, 9, 12, 12])}
+    foreign = [_create(lake, random, name, size, "parquet") for name, size in sizes.items()]
+    foreign.append(_create(lake, random, "j1", random.randint(5, 15), "json"))
+    return Catalog(foreign, _create(lake, random, "h1", random.randint(3, 8), None))
