@@ -30,25 +30,25 @@ def check_own_files(sandbox: Sandbox, folder: Path) -> None:
         )
 
 
-def main(own_files: Path | None) -> int:
-    with Stage() as stage:
-        if own_files:
-            check_own_files(stage.sandbox, own_files)
-            folder, script = own_files, "own_files.sql"
-        else:
-            folder, script = stage.sandbox.new_folder("samples"), "samples.sql"
-            samples.write(folder)
-        stage.server.connect("english").close()
-        stage.server.execute("CREATE EXTENSION drill_fdw", database="english")
-        stage.start_cluster(2, [folder]).create_server(stage.server, "english", "cluster")
+def show(stage: Stage, own_files: Path | None) -> int:
+    if own_files:
+        check_own_files(stage.sandbox, own_files)
+        folder, script = own_files, "own_files.sql"
+    else:
+        folder, script = stage.sandbox.new_folder("samples"), "samples.sql"
+        samples.write(folder)
+    stage.server.connect("english").close()
+    stage.server.execute("CREATE EXTENSION drill_fdw", database="english")
+    stage.start_cluster(2, [folder]).create_server(stage.server, "english", "cluster")
 
-        tour = ["psql", "-Xq", "-Ppager=off", "-vON_ERROR_STOP=1", f"-vfolder={folder}", "-f", str(HERE / script)]
-        status = stage.run_client(tour, "english")
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            print("\nYour turn: \\d lists the tables, and \\q ends the demo and removes its server.\n", flush=True)
-            stage.run_client(["psql"], "english")
-        return status
+    tour = ["psql", "-Xq", "-Ppager=off", "-vON_ERROR_STOP=1", f"-vfolder={folder}", "-f", str(HERE / script)]
+    status = stage.run_client(tour, "english")
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        print("\nYour turn: \\d lists the tables, and \\q ends the demo and removes its server.\n", flush=True)
+        stage.run_client(["psql"], "english")
+    return status
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).expanduser().resolve() if len(sys.argv) > 1 else None))
+    with Stage() as started:
+        sys.exit(show(started, Path(sys.argv[1]).expanduser().resolve() if len(sys.argv) > 1 else None))

@@ -69,7 +69,7 @@ psql: private-install
 	@$(WITH_SERVER) --extension=drill_fdw --workers=$(or $(WORKERS),0) psql
 
 lint:
-	@$(MAKE) --no-print-directory --silent -f worker/worker.mk $(PROTO_GENERATED)
+	@$(if $(PROTO_GENERATED),$(MAKE) --no-print-directory --silent $(PROTO_GENERATED))
 	@WORKER_TIDY_FLAGS='$(WORKER_CPPFLAGS) -DKERNEL_ISA=baseline' \
 		EXTENSION_TIDY_FLAGS='$(EXTENSION_CPPFLAGS)' scripts/lint $(ONLY)
 
