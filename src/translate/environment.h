@@ -1,0 +1,26 @@
+/*
+ * environment.h
+ *		Gathers what a plan's answers depend on: collations, time zones and settings.
+ */
+#ifndef DRILL_TRANSLATE_ENVIRONMENT_H
+#define DRILL_TRANSLATE_ENVIRONMENT_H
+
+#include "proto/environment.pb-c.h"
+
+typedef struct PlanEnvironment PlanEnvironment;
+
+/* In the current memory context. */
+extern PlanEnvironment *plan_environment_create(void);
+
+/*
+ * The number by which workers know a collation: 0 for C and for InvalidOid.
+ * If they cannot follow it, as with a nondeterministic one, or with an order
+ * that differs because the database is not UTF-8: -1, and *refusal says why.
+ */
+extern int plan_environment_collation(PlanEnvironment *environment, Oid collation,
+									  const char **refusal);
+
+/* The message for workers, with the session's settings as they are now. */
+extern Drill__Environment *plan_environment_encode(const PlanEnvironment *environment);
+
+#endif
