@@ -59,6 +59,7 @@ typedef struct FieldFacts
 	const char *name;
 	DataType type;
 	const char *type_name; /* for an opaque type: PostgreSQL's name of it */
+	bool untyped;		   /* nothing but NULL was seen, so other files decide the type */
 	double nulls;		   /* each of these is negative if unknown */
 	double distinct;	   /* an estimate */
 	double bytes;		   /* decoded */
@@ -100,6 +101,7 @@ typedef struct Format
 	const char *name;
 	const char *const *endings; /* of file names, dot included; ends with a null pointer */
 	const char *morsel_name;	/* for EXPLAIN, such as "Row Groups" */
+	bool schemaless;			/* a field whose type differs between files is jsonb, not text */
 
 	/*
 	 * With infer, finds every field and its type, however much reading that
@@ -135,6 +137,16 @@ typedef struct Format
 
 extern const Format parquet_format;
 extern const Format json_format;
+
+/* The value of a table's option, or a null pointer. */
+const char *format_option(Drill__Option *const *options, size_t count, const char *name);
+
+/* By a file's ending, whose length goes to *ending_length if that is given.  Null if unknown. */
+const Format *format_by_ending(const char *path, size_t *ending_length);
+
+/* The format that the options name, or else the file's ending does. */
+MUST_CHECK bool format_choose(const ReadRequest *request, const char *path, const Format **out,
+							  Error *err);
 
 /*
  * Which of these names a key stands for: the same one, else the only one

@@ -1,0 +1,34 @@
+/*
+ * table.h
+ *		What planning and execution need to know about a foreign table.
+ *
+ * Wherever a user is given, it is the one whose mapping is used.
+ */
+#ifndef DRILL_TABLE_H
+#define DRILL_TABLE_H
+
+#include "optimize/optimize.h"
+#include "proto/table.pb-c.h"
+
+/* Whether the relation is a foreign table of this wrapper. */
+extern bool table_is_ours(Oid relation);
+
+/* Asks a worker, at most once per table and statement.  The result lasts for the statement. */
+extern const TableEstimate *table_estimate(Oid relation, Oid user);
+
+/*
+ * For Encoder.describe_scan: sets the path, the options, use_cache and all
+ * the columns, one for each that the Rel defines.  The message is then right
+ * for a major fragment of width one, whose worker lists the files itself.
+ */
+extern void table_describe_scan(const Rel *scan, Drill__Scan *message);
+
+/*
+ * For a wider one: has a worker list the files that the finished message's
+ * conditions leave, and deals their bytes evenly.  Minor fragment i must be
+ * sent the message with its share set to element i of the result.
+ */
+extern Drill__FileShare **table_deal_scan(const Rel *scan, const Drill__Scan *message,
+										  const Drill__Environment *environment, int width);
+
+#endif
