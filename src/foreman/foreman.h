@@ -1,0 +1,89 @@
+/*
+ * foreman.h
+ *		Runs an optimized tree on a cluster, and receives its rows.
+ *
+ * Any number of executions can be open at once.  Each ends with the memory
+ * context that it was started in, if not before, and its work on the workers
+ * ends with it.
+ */
+#ifndef DRILL_FOREMAN_H
+#define DRILL_FOREMAN_H
+
+#include "cluster/cluster.h"
+#include "plan/rel.h"
+#include "proto/environment.pb-c.h"
+#include "proto/vector.h"
+
+typedef struct MetricTotal
+{
+	char *name;
+	uint64 value;
+} MetricTotal;
+
+/* An operator's figures, summed over minor fragments and over executions. */
+typedef struct OperatorTotal
+{
+	uint64 rows;
+	uint64 nanoseconds;
+	uint64 peak_memory; /* the largest of any one */
+	List *metrics;		/* MetricTotals */
+} OperatorTotal;
+
+/* Operator 0 is the sender, or in fragment 0 the Screen.  It has no Rel of its own. */
+typedef struct MajorFragment
+{
+	int number;
+	Rel *top;		 /* operator 1 */
+	List *operators; /* its Rels, from operator 1 on; an exchange among them is a receiver */
+	List *readers;	 /* the exchanges that it sends to: none for fragment 0, several if shared */
+
+	bool in_backend; /* fragment 0, and uploads */
+	int width;
+	int *workers; /* for each minor fragment, a position in the cluster's list */
+
+	OperatorTotal *totals; /* by operator number; filled by executions that profile */
+} MajorFragment;
+
+typedef struct QueryPlan
+{
+	const Cluster *cluster;
+	List *fragments; /* MajorFragments, by number */
+} QueryPlan;
+
+/*
+ * Cuts the tree into fragments, numbers its Rels, and chooses widths and
+ * workers, without talking to any.  It takes over the tree, and may add
+ * exchanges: the backend neither merges nor hashes, so a worker does it.
+ */
+extern QueryPlan *foreman_plan(Rel *root, const Cluster *cluster);
+
+typedef struct ExecutionSetup
+{
+	List *parameters;					   /* see Encoder */
+	const Drill__Environment *environment; /* or null */
+	bool profile;
+
+	/*
+	 * Gives the next rows of a REL_UPLOAD, in the columns of its output, or
+	 * returns false at their end.  The batch need only last until the next
+	 * call.  Calls for different uploads interleave, and may run other executions.
+	 */
+	bool (*upload)(const Rel *upload, Batch *out, void *argument);
+	void *argument;
+} ExecutionSetup;
+
+typedef struct Execution Execution;
+
+/* A plan can be started many times.  Each execution lists the tables' files anew. */
+extern Execution *foreman_start(QueryPlan *plan, const ExecutionSetup *setup);
+
+/*
+ * Waits for at least one row, or returns false at the end.  The batch has the
+ * columns of the root's output, in any form, and lasts until the next call.
+ */
+extern bool foreman_next(Execution *execution, Batch *out);
+
+/* Stops the work and frees the execution.  One that profiles first waits for the totals. */
+extern void foreman_end(Execution *execution);
+
+#endif

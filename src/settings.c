@@ -1,0 +1,65 @@
+/*
+ * settings.c
+ *		Defines the drill.* configuration parameters.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "utils/guc.h"
+
+#include "settings.h"
+
+#define MOST_THREADS 1024
+#define MOST_WIDTH 1000
+
+Settings drill_settings;
+
+static void
+define_switch(const char *name, const char *description, bool *value)
+{
+	DefineCustomBoolVariable(name, description, NULL, value, true, PGC_USERSET, GUC_EXPLAIN, NULL,
+							 NULL, NULL);
+}
+
+static void
+define_planning(const char *name, const char *description, int *value, int initial, int least,
+				int most)
+{
+	DefineCustomIntVariable(name, description, NULL, value, initial, least, most, PGC_USERSET,
+							GUC_EXPLAIN, NULL, NULL, NULL);
+}
+
+void
+settings_define(void)
+{
+	define_switch("drill.pushdown", "Lets workers run more of a query than its scans.",
+				  &drill_settings.pushdown);
+	define_switch("drill.cache", "Lets a query use and fill the workers' caches of data.",
+				  &drill_settings.cache);
+
+	define_planning("drill.slice_target", "Sets the estimated rows per minor fragment.",
+					&drill_settings.slice_target, 100000, 1, INT_MAX);
+	define_planning("drill.max_width_per_node",
+					"Sets the most minor fragments of a major fragment on one worker.",
+					&drill_settings.max_width_per_node, 1, 1, 64);
+	define_planning("drill.max_width", "Sets the most minor fragments of a major fragment.",
+					&drill_settings.max_width, MOST_WIDTH, 1, MOST_WIDTH);
+	define_planning("drill.broadcast_threshold",
+					"Sets the most estimated rows that a join may broadcast.",
+					&drill_settings.broadcast_threshold, 10000000, 0, INT_MAX);
+
+	DefineCustomIntVariable(
+		"drill.query_memory", "Sets the most memory that a query may use on each worker.",
+		"0 means four fifths of the worker's memory.", &drill_settings.query_memory, 0, 0,
+		MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("drill.local_memory", "Sets the local worker's memory.",
+							"0 means a quarter of the machine's or container's.",
+							&drill_settings.local_memory, 0, 0, MAX_KILOBYTES, PGC_SIGHUP,
+							GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable("drill.local_threads", "Sets the local worker's number of threads.",
+							"0 means one for each core.", &drill_settings.local_threads, 0, 0,
+							MOST_THREADS, PGC_SIGHUP, 0, NULL, NULL, NULL);
+
+	MarkGUCPrefixReserved("drill");
+}

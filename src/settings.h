@@ -1,0 +1,28 @@
+/*
+ * settings.h
+ *		The drill.* configuration parameters; docs/settings.md explains them.
+ */
+#ifndef DRILL_SETTINGS_H
+#define DRILL_SETTINGS_H
+
+typedef struct Settings
+{
+	bool pushdown;
+	bool cache;
+	int slice_target;
+	int max_width_per_node;
+	int max_width;
+	int broadcast_threshold;
+
+	/* For these three, 0 leaves the choice to the worker.  Memory is in kilobytes. */
+	int query_memory;
+	int local_memory;
+	int local_threads;
+} Settings;
+
+extern Settings drill_settings;
+
+/* For _PG_init. */
+extern void settings_define(void);
+
+#endif
