@@ -33,6 +33,7 @@ MUST_CHECK void *memory_alloc_zeroed(Memory *memory, size_t size, Error *err);
 
 /* For sizes that the plan or BATCH_ROWS bounds.  Zeroed, and charged even past a limit. */
 void *memory_take(Memory *memory, size_t size) __attribute__((returns_nonnull));
+void *memory_take_unzeroed(Memory *memory, size_t size) __attribute__((returns_nonnull));
 #define MEMORY_NEW(memory, type, count) ((type *) memory_take(memory, sizeof(type) * (count)))
 char *memory_strdup(Memory *memory, const char *text);
 
@@ -48,6 +49,13 @@ size_t memory_peak(const Memory *memory);
 /* How much more memory_alloc would grant now. */
 size_t memory_available(const Memory *memory);
 void memory_set_limit(Memory *memory, size_t limit);
+
+/*
+ * Lets a cache give way: when the account would pass its limit, reclaim is
+ * asked to free so many bytes below it, and returns whether it freed any.  It
+ * runs inside memory_alloc and memory_check, on any thread.
+ */
+void memory_set_reclaimer(Memory *memory, bool (*reclaim)(size_t bytes));
 
 /* Returns the blocks kept for reuse to the system; for when the worker is idle. */
 void memory_trim(void);

@@ -52,7 +52,8 @@ struct Operator
 	Progress (*next)(Operator *self, int lane, Batch *out, Error *err);
 	void *state;
 
-	/* The profile, which outlives memory. */
+	/* The profile, which outlives memory in the fragment's own account. */
+	Memory *home;
 	struct OperatorLane *profile;
 	size_t peak_memory;
 	Metric metrics[OPERATOR_METRICS];
@@ -90,6 +91,10 @@ ProgramScope operator_scope(const Operator *self, const Operator *input);
 /* Checks that positions from the plan are all below width. */
 MUST_CHECK bool operator_check_columns(const uint32_t *positions, size_t count, uint32_t width,
 									   Error *err);
+
+/* Checks that the operator outputs these columns of the input; with no positions, all of them. */
+MUST_CHECK bool operator_check_output(const Operator *self, const Operator *input,
+									  const uint32_t *positions, size_t count, Error *err);
 
 /* Adds to a figure that EXPLAIN ANALYZE shows.  name is a constant.  It takes a lock. */
 void operator_count(Operator *self, const char *name, uint64_t amount);

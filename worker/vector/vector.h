@@ -17,7 +17,7 @@ Vector vector_create(DataType type, uint32_t rows, Arena *arena);
 /* A null pointer gives NULL.  The cell is in the type's canonical layout, and is copied. */
 Vector vector_constant(DataType type, const Cell *cell, Arena *arena);
 
-/* Marks a row of a flat vector that is being filled. */
+/* Marks a row of a flat vector that is being filled, and zeroes its value. */
 void vector_set_null(Vector *vector, uint32_t row, uint32_t rows, Arena *arena);
 
 /* A dictionary_id that has never been used. */

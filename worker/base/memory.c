@@ -1,0 +1,362 @@
+/*
+ * memory.c
+ *		Accounted memory, freed by lifetime.
+ */
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/pages.h"
+
+/* Far above any machine, and far below where sums of sizes wrap. */
+#define MOST_BLOCK_SIZE ((size_t) 1 << 46)
+
+typedef struct Link
+{
+	struct Link *previous;
+	struct Link *next;
+} Link;
+
+typedef struct __attribute__((aligned(64))) Block
+{
+	Link link;
+	Memory *owner;
+	size_t charged;
+	size_t mapped;
+} Block;
+
+typedef struct Release
+{
+	void (*release)(void *);
+	void *argument;
+	struct Release *next;
+} Release;
+
+struct Memory
+{
+	Link link; /* among its parent's children */
+	Memory *parent;
+	const char *name;
+	bool (*reclaim)(size_t bytes);
+	atomic_size_t limit;
+	atomic_size_t used;
+	atomic_size_t peak;
+
+	pthread_mutex_t lock; /* guards these lists */
+	Link children;
+	Link blocks;
+	Release *releases;
+};
+
+static void
+link_add(Memory *owner, Link *list, Link *link)
+{
+	pthread_mutex_lock(&owner->lock);
+	*link = (Link){list, list->next};
+	list->next->previous = link;
+	list->next = link;
+	pthread_mutex_unlock(&owner->lock);
+}
+
+static void
+link_remove(Memory *owner, Link *link)
+{
+	pthread_mutex_lock(&owner->lock);
+	link->previous->next = link->next;
+	link->next->previous = link->previous;
+	pthread_mutex_unlock(&owner->lock);
+}
+
+static void
+charge(Memory *memory, size_t size)
+{
+	for (; memory; memory = memory->parent)
+	{
+		size_t used = atomic_fetch_add_explicit(&memory->used, size, memory_order_relaxed) + size;
+
+		if (used > atomic_load_explicit(&memory->peak, memory_order_relaxed))
+			atomic_store_explicit(&memory->peak, used, memory_order_relaxed);
+	}
+}
+
+static void
+refund(Memory *memory, size_t size)
+{
+	for (; memory; memory = memory->parent)
+		atomic_fetch_sub_explicit(&memory->used, size, memory_order_relaxed);
+}
+
+/* Threads that race here can pass a limit by one block each, which the next check catches. */
+static bool
+has_room(const Memory *memory, size_t size, Error *err)
+{
+	for (; memory; memory = memory->parent)
+	{
+		size_t limit = memory->limit;
+
+		for (size_t wanted; (wanted = memory->used + size) > limit;)
+			if (!memory->reclaim || !memory->reclaim(wanted - limit))
+			{
+				error_write(err, ERROR_OUT_OF_MEMORY, "out of memory on a worker");
+				return error_detail(err, "The %s needs more than its limit of %zu kB.",
+									memory->name, limit >> 10);
+			}
+	}
+	return true;
+}
+
+static void *
+block_create(Memory *memory, size_t size, bool zeroed)
+{
+	size_t whole = sizeof(Block) + size + MEMORY_SLACK;
+	Pages pages = pages_get(whole);
+	Block *block = pages.start;
+
+	if (!block)
+		return NULL;
+	*block = (Block){.owner = memory, .charged = whole, .mapped = pages.size};
+	charge(memory, whole);
+	link_add(memory, &memory->blocks, &block->link);
+	if (zeroed && !pages.zeroed)
+		memset(block + 1, 0, size);
+	return block + 1;
+}
+
+static void *
+block_create_checked(Memory *memory, size_t size, bool zeroed, Error *err)
+{
+	void *block = NULL;
+
+	if (size <= MOST_BLOCK_SIZE)
+	{
+		TRY(has_room(memory, size, err));
+		block = block_create(memory, size, zeroed);
+	}
+	if (!block)
+	{
+		error_write(err, ERROR_OUT_OF_MEMORY, "out of memory on a worker");
+		(void) error_detail(err, "The system refused a request for %zu bytes.", size);
+	}
+	return block;
+}
+
+/* Only small requests come here; a process that cannot have those cannot report an error either. */
+static void *
+or_abort(void *block)
+{
+	if (!block)
+	{
+		fputs("drill-worker: the system is out of memory\n", stderr);
+		abort();
+	}
+	return block;
+}
+
+Memory *
+memory_create(Memory *parent, const char *name, size_t limit)
+{
+	Memory *memory = or_abort(calloc(1, sizeof *memory));
+
+	memory->parent = parent;
+	memory->name = name;
+	memory->limit = limit;
+	memory->children = (Link){&memory->children, &memory->children};
+	memory->blocks = (Link){&memory->blocks, &memory->blocks};
+	pthread_mutex_init(&memory->lock, NULL);
+	if (parent)
+		link_add(parent, &parent->children, &memory->link);
+	return memory;
+}
+
+/* Callbacks may use any block of the tree, so all of them run before anything is freed. */
+static void
+run_releases(Memory *memory)
+{
+	while (memory->releases)
+	{
+		Release *release = memory->releases;
+
+		memory->releases = release->next;
+		release->release(release->argument);
+	}
+	for (Link *child = memory->children.next; child != &memory->children; child = child->next)
+		run_releases((Memory *) child);
+}
+
+/* Returns how much the tree was charged. */
+static size_t
+free_tree(Memory *memory)
+{
+	size_t used = memory->used;
+
+	for (Link *child = memory->children.next, *next; child != &memory->children; child = next)
+	{
+		next = child->next;
+		free_tree((Memory *) child);
+	}
+	for (Link *block = memory->blocks.next, *next; block != &memory->blocks; block = next)
+	{
+		next = block->next;
+		pages_put(block, ((Block *) block)->mapped);
+	}
+	pthread_mutex_destroy(&memory->lock);
+	free(memory);
+	return used;
+}
+
+void
+memory_destroy(Memory *memory)
+{
+	Memory *parent;
+
+	if (!memory)
+		return;
+	parent = memory->parent;
+	run_releases(memory);
+	if (parent)
+		link_remove(parent, &memory->link);
+	refund(parent, free_tree(memory));
+}
+
+void
+memory_on_destroy(Memory *memory, void (*release)(void *), void *argument)
+{
+	Release *entry = MEMORY_NEW(memory, Release, 1);
+
+	pthread_mutex_lock(&memory->lock);
+	*entry = (Release){release, argument, memory->releases};
+	memory->releases = entry;
+	pthread_mutex_unlock(&memory->lock);
+}
+
+void *
+memory_alloc(Memory *memory, size_t size, Error *err)
+{
+	return block_create_checked(memory, size, false, err);
+}
+
+void *
+memory_alloc_zeroed(Memory *memory, size_t size, Error *err)
+{
+	return block_create_checked(memory, size, true, err);
+}
+
+void *
+memory_take(Memory *memory, size_t size)
+{
+	return or_abort(block_create(memory, size, true));
+}
+
+void *
+memory_take_unzeroed(Memory *memory, size_t size)
+{
+	return or_abort(block_create(memory, size, false));
+}
+
+char *
+memory_strdup(Memory *memory, const char *text)
+{
+	return memcpy(memory_take(memory, strlen(text) + 1), text, strlen(text) + 1);
+}
+
+void
+memory_free(void *block)
+{
+	Block *header;
+
+	if (!block)
+		return;
+	header = (Block *) block - 1;
+	link_remove(header->owner, &header->link);
+	refund(header->owner, header->charged);
+	pages_put(header, header->mapped);
+}
+
+bool
+memory_check(const Memory *memory, Error *err)
+{
+	return has_room(memory, 0, err);
+}
+
+size_t
+memory_used(const Memory *memory)
+{
+	return memory->used;
+}
+
+size_t
+memory_peak(const Memory *memory)
+{
+	return memory->peak;
+}
+
+size_t
+memory_available(const Memory *memory)
+{
+	size_t available = MEMORY_UNLIMITED;
+
+	for (; memory; memory = memory->parent)
+	{
+		size_t limit = memory->limit;
+		size_t used = memory->used;
+
+		available = MIN(available, limit - MIN(limit, used));
+	}
+	return available;
+}
+
+void
+memory_set_limit(Memory *memory, size_t limit)
+{
+	memory->limit = limit;
+}
+
+void
+memory_set_reclaimer(Memory *memory, bool (*reclaim)(size_t bytes))
+{
+	memory->reclaim = reclaim;
+}
+
+void
+memory_trim(void)
+{
+	pages_trim(0);
+}
+
+bool
+buffer_reserve(Buffer *buffer, size_t capacity, Error *err)
+{
+	char *data;
+
+	if (capacity <= buffer->capacity && buffer->data)
+		return true;
+	capacity = MAX(capacity, buffer->capacity + buffer->capacity / 2);
+	TRY(data = memory_alloc(buffer->memory, capacity, err));
+	if (buffer->data)
+		memcpy(data, buffer->data, MIN(buffer->size, buffer->capacity));
+	memory_free(buffer->data);
+	buffer->data = data;
+	buffer->capacity = capacity;
+	return true;
+}
+
+bool
+buffer_append(Buffer *buffer, const void *bytes, size_t size, Error *err)
+{
+	TRY(buffer_reserve(buffer, buffer->size + size, err));
+	if (size > 0)
+		memcpy(buffer->data + buffer->size, bytes, size);
+	buffer->size += size;
+	return true;
+}
+
+void
+buffer_free(Buffer *buffer)
+{
+	memory_free(buffer->data);
+	*buffer = (Buffer){.memory = buffer->memory};
+}
