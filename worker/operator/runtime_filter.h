@@ -12,6 +12,11 @@
 #include "format/format.h"
 #include "operator/fragment.h"
 
+struct KeyBitmap;
+struct SortKey;
+
+/* For scans. */
+
 /* Fills in all but the column, for skipping whole morsels.  Strings are copied to the arena. */
 void runtime_filter_bound(RuntimeFilter *filter, Arena *arena, ColumnBound *out);
 
@@ -21,5 +26,25 @@ void runtime_filter_bound(RuntimeFilter *filter, Arena *arena, ColumnBound *out)
  */
 uint32_t runtime_filter_select(RuntimeFilter *filter, const Vector *values, uint32_t rows,
 							   Arena *arena, uint32_t *out);
+
+/* For joins and sorts.  A filter lasts as long as its maker's memory. */
+
+/*
+ * Passes a join's keys, which came from vector_as_key and must outlive it.
+ * bitmap is theirs if the join has made one already, or else a null pointer.
+ */
+MUST_CHECK bool runtime_filter_for_keys(const Operator *owner, DataType type, const Vector *keys,
+										uint32_t rows, bool nulls_match,
+										const struct KeyBitmap *bitmap, RuntimeFilter **out,
+										Error *err);
+
+/* Passes everything until it is tightened. */
+RuntimeFilter *runtime_filter_for_top(const struct SortKey *key, DataType type, Memory *memory);
+
+/* From now on, rejects what comes after a constant in the key's order. */
+MUST_CHECK bool runtime_filter_tighten(RuntimeFilter *filter, const Vector *bound, Error *err);
+
+MUST_CHECK bool runtime_filter_publish(RuntimeFilter *filter, const Operator *owner,
+									   uint32_t number, Error *err);
 
 #endif

@@ -1,0 +1,122 @@
+/*
+ * top_rows.c
+ *		Rejects rows against a bound before copying them.
+ *
+ * Survivors pile up to about twice the limit, are sorted and cut back, and
+ * the last that remains is the new bound.
+ */
+#include "operator/sort/top_rows.h"
+
+#include "operator/sort/row_sort.h"
+#include "vector/vector_kernels.h"
+
+/* The fewest rows past the limit that are worth a sort. */
+#define LEAST_SURPLUS 64
+
+/* Lists the rows that come strictly before the bound. */
+static uint32_t
+select_candidates(const TopRows *top, const Vector *columns, uint32_t rows, Arena *scratch,
+				  uint32_t *picks)
+{
+	const DataType *types = top->store->types;
+	const SortKey *key = top->keys;
+	uint8_t *standings = sort_key_compare(key, types[key->column], &columns[key->column], rows,
+										  top->bounds, scratch);
+
+	for (size_t i = 1; i < top->key_count; i++)
+	{
+		uint32_t ties = standings_select(standings, rows, STANDING_TIED, scratch, picks);
+		const uint8_t *decided;
+		Vector values;
+
+		if (ties == 0)
+			break;
+		key = &top->keys[i];
+		values = vector_gather(&columns[key->column], picks, ties, scratch);
+		decided =
+			sort_key_compare(key, types[key->column], &values, ties, &top->bounds[i], scratch);
+		for (uint32_t tie = 0; tie < ties; tie++)
+			standings[picks[tie]] = decided[tie];
+	}
+	return standings_select(standings, rows, STANDING_BEFORE, scratch, picks);
+}
+
+/* Takes the bound from the last row of the store. */
+static bool
+set_bounds(TopRows *top, Error *err)
+{
+	const RowChunk *chunk = top->store->partitions[0].last;
+
+	if (!top->bounds)
+		top->bounds = MEMORY_NEW(top->owner->memory, Vector, top->key_count);
+	for (size_t i = 0; i < top->key_count; i++)
+	{
+		top->bounds[i] = vector_slice(&chunk->columns[top->keys[i].column], chunk->rows - 1);
+		top->bounds[i].form = VECTOR_CONSTANT;
+	}
+	return !top->filter || runtime_filter_tighten(top->filter, top->bounds, err);
+}
+
+static bool
+cut_back(TopRows *top, Error *err)
+{
+	RowStore *store = top->store;
+	SCOPED(row_table_free) RowTable table = {0};
+	SCOPED(arena_free) Arena scratch = {.memory = store->memory};
+	SCOPED(arena_free) Arena old_strings = store->strings;
+	uint32_t *order;
+
+	store->strings = (Arena){.memory = store->memory};
+	TRY(row_table_take(&table, top->owner, store, 1, 0, err));
+	TRY(row_sort(top->owner, &table, top->keys, top->key_count, &order, NULL, err));
+	row_store_clear(store);
+	for (uint64_t first = 0; first < top->limit; first += BATCH_ROWS)
+	{
+		arena_reset(&scratch);
+		TRY(row_store_append(store, table.columns, order + first,
+							 MIN(top->limit - first, BATCH_ROWS), &scratch, err));
+	}
+	memory_free(order);
+	return set_bounds(top, err);
+}
+
+static bool
+add_rows(TopRows *top, const Vector *columns, uint32_t rows, Arena *scratch, Error *err)
+{
+	uint32_t *picks = NULL;
+	size_t kept;
+
+	top->rows_seen += rows;
+	if (top->bounds)
+	{
+		picks = ARENA_NEW(scratch, uint32_t, rows + SELECT_SLACK);
+		rows = select_candidates(top, columns, rows, scratch, picks);
+	}
+	TRY(row_store_append(top->store, columns, picks, rows, scratch, err));
+	kept = top->store->rows;
+
+	/* A scan that heeds the filter gains by each tightening, however small. */
+	if (kept / 2 >= top->limit && (top->filter || kept - top->limit >= LEAST_SURPLUS))
+		return cut_back(top, err);
+	return true;
+}
+
+bool
+top_rows_add(TopRows *top, const Batch *batch, Arena *scratch, Error *err)
+{
+	Vector *slices;
+
+	if (top->rows_seen >= batch->rows)
+		return add_rows(top, batch->columns, batch->rows, scratch, err);
+
+	/* The first rows go in growing slices, so that a bound soon spares most of them. */
+	slices = ARENA_NEW(scratch, Vector, top->store->width);
+	for (uint32_t first = 0, count; first < batch->rows; first += count)
+	{
+		count = MIN(batch->rows - first, MAX(top->rows_seen * 2, 4 * LEAST_SURPLUS));
+		for (uint32_t i = 0; i < top->store->width; i++)
+			slices[i] = vector_slice(&batch->columns[i], first);
+		TRY(add_rows(top, slices, count, scratch, err));
+	}
+	return true;
+}

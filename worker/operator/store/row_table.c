@@ -1,0 +1,172 @@
+/*
+ * row_table.c
+ *		Joins the chunks of a partition into whole columns.
+ */
+#include "operator/store/row_table.h"
+
+#include "operator/store/pieces.h"
+
+typedef struct Move
+{
+	RowChunk *chunk;
+	uint32_t first_row;
+} Move;
+
+typedef struct Assembly
+{
+	RowTable *table;
+	ColumnShape *shapes;
+	Move *moves;
+	size_t move_count;
+} Assembly;
+
+static RowPartition *
+partition_with_rows(RowStore *store, uint32_t partition)
+{
+	return store->partitions && store->partitions[partition].rows > 0
+			   ? &store->partitions[partition]
+			   : NULL;
+}
+
+/* Finds the shapes that hold every store's rows, and counts those and their chunks. */
+static size_t
+survey_stores(Assembly *assembly, RowStore *stores, int store_count, uint32_t number)
+{
+	size_t rows = 0;
+
+	for (uint32_t i = 0; i < stores->width; i++)
+		assembly->shapes[i] = (ColumnShape){.type = stores->types[i]};
+	for (RowStore *store = stores; store < stores + store_count; store++)
+	{
+		const RowPartition *partition = partition_with_rows(store, number);
+
+		if (!partition)
+			continue;
+		for (uint32_t i = 0; i < store->width; i++)
+		{
+			if (rows == 0)
+				assembly->shapes[i] = store->shapes[i];
+			else
+				column_shape_widen(&assembly->shapes[i], &store->shapes[i], store->types[i]);
+		}
+		rows += partition->rows;
+		for (const RowChunk *chunk = partition->first; chunk; chunk = chunk->next)
+			assembly->move_count++;
+	}
+	return rows;
+}
+
+/* Brings numerics that were kept before their column widened into its final layout. */
+static void
+widen_chunk(RowChunk *chunk, RowTable *table)
+{
+	for (uint32_t i = 0; i < table->width; i++)
+		if (table->types[i].id == TYPE_NUMERIC)
+			chunk->columns[i] =
+				vector_canonical(&chunk->columns[i], table->types[i], chunk->rows, &table->arena);
+}
+
+static void
+detach_chunks(Assembly *assembly, RowStore *stores, int store_count, uint32_t number)
+{
+	Move *move = assembly->moves;
+	uint32_t rows = 0;
+
+	for (RowStore *store = stores; store < stores + store_count; store++)
+	{
+		RowPartition *partition = partition_with_rows(store, number);
+
+		if (!partition)
+			continue;
+		for (RowChunk *chunk = partition->first; chunk; chunk = chunk->next)
+		{
+			widen_chunk(chunk, assembly->table);
+			*move++ = (Move){chunk, rows};
+			rows += chunk->rows;
+		}
+		*partition = (RowPartition){0};
+	}
+}
+
+static bool
+move_chunk(void *argument, size_t number, Error *err)
+{
+	const Assembly *assembly = argument;
+	const Move *move = &assembly->moves[number];
+
+	for (uint32_t i = 0; i < assembly->table->width; i++)
+		column_copy(&assembly->table->columns[i], move->first_row, &move->chunk->columns[i], 0,
+					move->chunk->rows);
+	memory_free(move->chunk);
+	return true;
+}
+
+static bool
+move_chunks(Assembly *assembly, const Operator *owner, Error *err)
+{
+	RowTable *table = assembly->table;
+	size_t size = 1;
+	char *space;
+
+	for (uint32_t i = 0; i < table->width; i++)
+		size += column_shape_size(&assembly->shapes[i], table->rows);
+	TRY(table->block = space = memory_alloc(owner->memory, size, err));
+	for (uint32_t i = 0; i < table->width; i++)
+		table->columns[i] = column_shape_place(&assembly->shapes[i], table->rows, &space);
+
+	if (table->rows > PIECE_ROWS)
+		return pieces_run(owner, assembly->move_count, move_chunk, assembly, err);
+	for (size_t i = 0; i < assembly->move_count; i++)
+		TRY(move_chunk(assembly, i, err));
+	return true;
+}
+
+bool
+row_table_take(RowTable *table, const Operator *owner, RowStore *stores, int store_count,
+			   uint32_t partition, Error *err)
+{
+	Assembly assembly = {.table = table};
+	size_t rows;
+
+	*table = (RowTable){.width = stores->width, .arena = {.memory = owner->memory}};
+	table->columns = ARENA_NEW(&table->arena, Vector, table->width + 1);
+	table->types = ARENA_NEW(&table->arena, DataType, table->width + 1);
+	assembly.shapes = ARENA_NEW(&table->arena, ColumnShape, table->width + 1);
+	rows = survey_stores(&assembly, stores, store_count, partition);
+	if (rows > TABLE_MOST_ROWS)
+		return error_set(err, ERROR_LIMIT_EXCEEDED,
+						 "cannot keep more than %d rows in one sort, join or window on one worker",
+						 TABLE_MOST_ROWS);
+	table->rows = rows;
+	for (uint32_t i = 0; i < table->width; i++)
+		table->types[i] = assembly.shapes[i].type;
+
+	assembly.moves = ARENA_NEW(&table->arena, Move, assembly.move_count + 1);
+	detach_chunks(&assembly, stores, store_count, partition);
+	if (assembly.move_count == 1)
+	{
+		table->block = assembly.moves[0].chunk;
+		memcpy(table->columns, assembly.moves[0].chunk->columns, table->width * sizeof(Vector));
+	}
+	else
+		TRY(move_chunks(&assembly, owner, err));
+	for (uint32_t i = 0; i < table->width; i++)
+		table->columns[i].magnitude_bits = assembly.shapes[i].magnitude_bits;
+	return true;
+}
+
+void
+row_table_free(RowTable *table)
+{
+	memory_free(table->block);
+	arena_free(&table->arena);
+	*table = (RowTable){0};
+}
+
+void
+row_table_gather(const RowTable *table, const uint32_t *rows, uint32_t count, Arena *arena,
+				 Vector *out)
+{
+	for (uint32_t i = 0; i < table->width; i++)
+		out[i] = vector_gather(&table->columns[i], rows, count, arena);
+}
