@@ -75,7 +75,7 @@ test_below(const uint32_t *places, uint32_t count, uint32_t size, uint8_t *restr
 
 static void
 pack(const Vector *integers, uint32_t count, int64_t least, uint64_t span, uint64_t null_code,
-	 uint64_t factor, uint64_t *restrict words, uint8_t *restrict keep)
+	 uint64_t factor, uint64_t *restrict words, uint8_t *restrict drop)
 {
 	UNPACK(integers);
 	const uint8_t *nulls = integers->nulls;
@@ -85,7 +85,7 @@ pack(const Vector *integers, uint32_t count, int64_t least, uint64_t span, uint6
 		uint64_t distance = (uint64_t) INTEGER_AT(i) - least;
 		uint8_t is_null = nulls ? nulls[i] : 0;
 
-		keep[i] &= (distance <= span) | is_null;
+		drop[i] |= is_null ? null_code == 0 : distance > span;
 		words[i] = words[i] * factor + (is_null ? null_code : distance);
 	}
 }

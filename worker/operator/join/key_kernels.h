@@ -35,10 +35,11 @@ typedef struct KeyKernels
 
 	/*
 	 * words[i] = words[i] * factor + the integer's distance from least, or
-	 * null_code for NULL.  Clears keep[i] where the distance is over span.
+	 * null_code for NULL.  Sets drop[i] where the distance is over span, and
+	 * for NULL if null_code is 0.
 	 */
 	void (*pack)(const Vector *integers, uint32_t count, int64_t least, uint64_t span,
-				 uint64_t null_code, uint64_t factor, uint64_t *words, uint8_t *keep);
+				 uint64_t null_code, uint64_t factor, uint64_t *words, uint8_t *drop);
 
 	/* For each integer, its word in a Bloom filter and its bits there. */
 	void (*bloom_places)(const Vector *integers, uint32_t count, int shift, uint32_t *places,

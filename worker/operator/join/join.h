@@ -1,0 +1,128 @@
+/*
+ * join.h
+ *		The state of a Join operator, which the files of this folder share.
+ *
+ * join.c keeps the right input and indexes it.  For each left batch, lookup.c
+ * finds the chains of candidates, probe.c walks and judges them, and pairs.c
+ * makes the columns.
+ */
+#ifndef DRILL_JOIN_H
+#define DRILL_JOIN_H
+
+#include <stdatomic.h>
+
+#include "operator/join/join_index.h"
+#include "operator/store/row_table.h"
+
+#define NO_COLUMN UINT32_MAX
+
+/* Which rows of one side come out with no row of the other, once their matches are known. */
+typedef enum Leftovers
+{
+	LEFTOVERS_NONE,
+	LEFTOVERS_UNMATCHED,
+	LEFTOVERS_MATCHED,
+	LEFTOVERS_MARKED,	/* all, with their mark */
+	LEFTOVERS_PARTNERED /* all, with their only match if they have one */
+} Leftovers;
+
+typedef struct JoinRules
+{
+	bool gives_pairs;
+	Leftovers left;
+	Leftovers right;
+} JoinRules;
+
+/* Rows of the left batch beside rows of the table. */
+typedef struct Pairs
+{
+	uint32_t count;
+	const uint32_t *left;  /* a null pointer for all the batch's rows, in order */
+	const uint32_t *right; /* a null pointer if all have only_right */
+	uint32_t only_right;
+	const uint8_t *unmatched; /* if not null, the pairs whose right side is all NULL */
+	bool no_left;			  /* that side is NULL in all */
+	bool no_right;
+} Pairs;
+
+/* What a dictionary's entries have matched so far. */
+typedef struct EntryMatches
+{
+	uint64_t dictionary_id;
+	Buffer heads;
+} EntryMatches;
+
+typedef enum LaneStage
+{
+	STAGE_FETCH,
+	STAGE_MATCH,
+	STAGE_LEFT_ROWS,
+	STAGE_RIGHT_ROWS
+} LaneStage;
+
+typedef struct JoinLane
+{
+	int number;
+	LaneStage stage;
+	Arena batch_arena; /* lasts for one left batch */
+	Arena step_arena;  /* lasts for one call */
+	EntryMatches entries;
+
+	Batch input;
+	uint8_t *matched;	/* for each of its rows; this and the next two only where the kind needs */
+	uint8_t *unknown;	/* the mark is NULL unless the row is matched */
+	uint32_t *partners; /* 0 where it is not matched */
+
+	/* The rows that have candidates left, and the next of each.  With no keys, all share one. */
+	uint32_t *walkers;
+	uint32_t *candidates;
+	uint32_t walker_count;
+	uint32_t shared_candidate;
+} LANE_ALIGNED JoinLane;
+
+typedef struct Join
+{
+	const Drill__Join *plan;
+	JoinRules rules;
+	DataType *types; /* the left columns, the right ones, and the mark */
+	uint32_t left_width;
+	uint32_t pair_width;
+	Program *conditions; /* each may be a null pointer */
+	Program *test;
+	bool *nulls_match;
+
+	/* The table has the keys, and then the right columns that are needed. */
+	RowStore *stores;
+	RowTable table;
+	uint32_t *sources; /* the right column of each of the table's */
+	uint32_t *places;  /* the table's column for each right one, or NO_COLUMN */
+	uint64_t *dictionary_ids;
+	JoinIndex index;
+
+	uint32_t *rows_with_nulls; /* in their keys; for a null-aware mark */
+	uint32_t rows_with_nulls_count;
+
+	uint8_t *right_matched;
+	atomic_int probing_lanes;
+	atomic_size_t next_right_row;
+	JoinLane *lanes;
+} Join;
+
+/* probe.c */
+MUST_CHECK Progress join_next(Operator *self, int number, Batch *out, Error *err);
+
+/* lookup.c: sets the lane's walkers and their candidates. */
+MUST_CHECK bool join_look_up(const Join *join, JoinLane *lane, Error *err);
+Vector *join_left_keys(const Join *join, JoinLane *lane);
+
+/* pairs.c: the results are in the lane's step_arena. */
+Batch join_pairs_for_program(const Join *join, JoinLane *lane, const Pairs *pairs,
+							 const Program *program);
+Batch join_pairs_for_output(const Join *join, JoinLane *lane, const Pairs *pairs);
+void join_pairs_narrow(Pairs *pairs, const uint32_t *picks, uint32_t count, Arena *arena);
+
+/* null_aware.c */
+MUST_CHECK bool join_list_null_keys(Operator *self, Error *err);
+MUST_CHECK bool join_mark_unknown(const Operator *self, JoinLane *lane, Error *err);
+
+#endif
