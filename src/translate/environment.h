@@ -6,6 +6,7 @@
 #define DRILL_TRANSLATE_ENVIRONMENT_H
 
 #include "proto/environment.pb-c.h"
+#include "proto/type.h"
 
 typedef struct PlanEnvironment PlanEnvironment;
 
@@ -19,6 +20,15 @@ extern PlanEnvironment *plan_environment_create(void);
  */
 extern int plan_environment_collation(PlanEnvironment *environment, Oid collation,
 									  const char **refusal);
+
+/*
+ * Lets workers look up a zone by this name, which is read as AT TIME ZONE reads
+ * it.  False if it is unknown, or an abbreviation whose meaning has changed.
+ */
+extern bool plan_environment_zone(PlanEnvironment *environment, const char *name);
+
+/* Why workers' text for this type is not the session's, or NULL if it is. */
+extern const char *plan_environment_output_refusal(DataType type);
 
 /* The message for workers, with the session's settings as they are now. */
 extern Drill__Environment *plan_environment_encode(const PlanEnvironment *environment);

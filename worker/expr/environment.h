@@ -21,6 +21,16 @@ MUST_CHECK bool environment_create(const Drill__Environment *message, Memory *me
 MUST_CHECK bool environment_collation(const Environment *environment, uint32_t number,
 									  const Collation **out, Error *err);
 
+/* A null pointer is UTC. */
+typedef Drill__Zone Zone;
+
+const Zone *environment_session_zone(const Environment *environment);
+MUST_CHECK bool environment_named_zone(const Environment *environment, const StringView *name,
+									   const Zone **out, Error *err);
+
+/* Whether 01/02/2003 is 1 February. */
+bool environment_day_first(const Environment *environment);
+
 /* Whether it sorts as string_compare does, as C.UTF-8 too does. */
 bool collation_is_bytewise(const Collation *collation);
 
