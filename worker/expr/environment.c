@@ -6,6 +6,7 @@
 
 #include "expr/datetime/zone.h"
 #include "expr/text/collation.h"
+#include "expr/text/utf8.h"
 
 struct Environment
 {
@@ -62,9 +63,7 @@ environment_named_zone(const Environment *environment, const StringView *name, c
 {
 	for (size_t i = 1; environment && i < environment->zone_count; i++)
 	{
-		const char *known = environment->zones[i]->name;
-
-		if (strlen(known) == name->length && memcmp(known, string_bytes(name), name->length) == 0)
+		if (span_is(span_of(name), environment->zones[i]->name))
 		{
 			*out = environment->zones[i];
 			return true;

@@ -1,6 +1,6 @@
 /*
  * encoding.h
- *		Spells bytes as hexadecimal digits, and reads the spellings of bytea.
+ *		The spellings of bytes that encode and decode know: hex, base64 and escape.
  */
 #ifndef DRILL_TEXT_ENCODING_H
 #define DRILL_TEXT_ENCODING_H
@@ -20,6 +20,9 @@ hex_digit_value(char digit)
 
 /* Each returns the end of what it wrote.  Decoding writes no more than it reads. */
 char *hex_encode(Span bytes, char *out);
+char *base64_encode(Span bytes, char *out);
+char *escape_encode(Span bytes, char *out);
+MUST_CHECK char *base64_decode(Span text, char *out, Error *err);
 MUST_CHECK char *hex_decode(Span text, char *out, Error *err);
 MUST_CHECK char *escape_decode(Span text, char *out, Error *err);
 

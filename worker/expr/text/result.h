@@ -48,4 +48,46 @@ text_written(const char *start, const char *end)
 	return string_view_padded(start, (uint32_t) (end - start));
 }
 
+/* A part of a string, which it borrows if the part is long. */
+static inline StringView
+text_slice(Span whole, uint32_t start, uint32_t end)
+{
+	if (start + STRING_INLINE <= whole.length)
+		return string_view_padded(whole.bytes + start, end - start);
+	return string_view(whole.bytes + start, end - start);
+}
+
+typedef bool (*TextRowFunction)(Call *call, uint32_t row, StringView *out, Error *err);
+
+/* The body of a function that gives a string.  Inlining it makes the calls direct. */
+MUST_CHECK static ALWAYS_INLINE bool
+text_map(Call *call, Vector *result, TextRowFunction function, Error *err)
+{
+	StringView *out = text_results(call, result);
+
+	for_each_live_row(row, call, result)
+	{
+		TRY(function(call, row, &out[row], err));
+	}
+	return true;
+}
+
+/* These count in the unit of the call's first argument: bytes or characters. */
+static inline uint32_t
+text_count(const Call *call, Span text)
+{
+	return text_is_binary(call) ? text.length : utf8_count(text);
+}
+
+static inline uint32_t
+text_skip(const Call *call, Span text, int64_t count)
+{
+	return text_is_binary(call) ? (uint32_t) MIN(MAX(count, 0), text.length)
+								: utf8_skip(text, count);
+}
+
+#define ERROR_SUBSTRING "22011"
+#define error_negative_length(err)                                                                 \
+	error_set(err, ERROR_SUBSTRING, "negative substring length not allowed")
+
 #endif

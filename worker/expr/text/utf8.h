@@ -33,6 +33,18 @@ span_from(Span span, uint32_t offset)
 }
 
 static inline bool
+span_equal(Span a, Span b)
+{
+	return a.length == b.length && memcmp(a.bytes, b.bytes, a.length) == 0;
+}
+
+static inline bool
+span_is(Span span, const char *text)
+{
+	return span_equal(span, (Span){text, (uint32_t) strlen(text)});
+}
+
+static inline bool
 utf8_is_continuation(char byte)
 {
 	return (byte & 0xc0) == 0x80;
