@@ -7,17 +7,6 @@
 
 #include "plan/rel.h"
 
-/* Estimates about a column of a table.  Each number is negative if unknown. */
-typedef struct ColumnEstimate
-{
-	double distinct;
-	double null_fraction;
-	double width;
-	bool has_range; /* of a number, date or time, in the type's own unit */
-	double least;
-	double greatest;
-} ColumnEstimate;
-
 typedef struct TableEstimate
 {
 	double rows;
@@ -43,8 +32,8 @@ typedef struct OptimizerSetup
  * - an upload is the direct input of an exchange, and all of its fragment;
  * - a REL_SHARED has become a SHARE exchange, and the exchanges that read one
  *	 definition have the same Rel as their input;
- * - a fragment must have width one if it has a UNION or MERGE receiver or a
- *	 REL_VALUES.  Any other is right at any width.
+ * - a fragment must have width one if its top Rel is marked single.  Any other
+ *	 is right at any width.
  *
  * Returns null, and sets *refusal, if a subquery cannot be made a join.
  * Either way the given tree is used up.

@@ -111,6 +111,7 @@ typedef struct Rel
 		Oid user;	   /* whose mapping is used */
 		List *sources; /* a ColumnSource for each defined column */
 		List *filter_targets;
+		double table_rows; /* the optimizer's estimate, before any condition */
 	} scan;
 
 	struct
@@ -139,7 +140,7 @@ typedef struct Rel
 	Scalar *count;
 	int runtime_filter; /* of a top-N; 0 for none */
 
-	bool partial; /* aggregate */
+	bool partial; /* an aggregate or limit that another one finishes */
 	WindowFrame frame;
 
 	struct
@@ -155,6 +156,7 @@ typedef struct Rel
 	/* Set by the optimizer, except for an upload's estimate. */
 	double estimated_rows;
 	List *output; /* the Columns that it outputs, in order */
+	bool single;  /* its fragment must have width one */
 
 	/* Set by the Foreman: its fragment and number there; of an exchange, the receiver's. */
 	int major;
@@ -188,8 +190,14 @@ extern Rel *rel_shared(Rel *definition, List *columns);
 /* A column with the scalar's value.  Puts a projection on top of *rel if it has to. */
 extern Column *rel_compute(Rel **rel, Scalar *scalar, const char *name);
 
+/* The same for a given column. */
+extern void rel_define(Rel **rel, Column *column, Scalar *scalar);
+
 /* The column for a call of an aggregate or window, which is added unless it is there. */
 extern Column *rel_add_call(Rel *rel, AggregateCall *call);
+
+extern bool join_outputs_left(Drill__JoinKind kind);
+extern bool join_outputs_right(Drill__JoinKind kind);
 
 /* The Columns that a parent may use. */
 extern List *rel_columns(const Rel *rel);

@@ -11,15 +11,28 @@
 #include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
 
+#include "plan/each.h"
 #include "proto/function.h"
 #include "proto/value.h"
+
+/* Estimates about a column.  Each number is negative if unknown. */
+typedef struct ColumnEstimate
+{
+	double distinct;
+	double null_fraction;
+	double width;
+	bool has_range; /* of a number, date or time, in the type's own unit */
+	double least;
+	double greatest;
+} ColumnEstimate;
 
 /* One Rel defines a column; it is then known by its address wherever it flows. */
 typedef struct Column
 {
 	int id; /* for sets of columns; unique in a plan */
 	DataType type;
-	const char *name; /* for EXPLAIN */
+	const char *name;		 /* for EXPLAIN */
+	ColumnEstimate estimate; /* the optimizer's */
 } Column;
 
 typedef enum ScalarKind
@@ -97,6 +110,7 @@ extern DataType scalar_common_type(DataType a, DataType b);
 /* A cast that cannot fail and keeps order, as to a common type.  Folds what constants it can. */
 extern Scalar *scalar_widen(Scalar *scalar, DataType type);
 
+extern bool scalar_is_call(const Scalar *scalar, FunctionId function);
 extern bool scalar_equal(const Scalar *a, const Scalar *b);
 extern bool scalar_can_fail(const Scalar *scalar);
 
@@ -106,6 +120,7 @@ extern List *scalar_conjuncts(Scalar *scalar);
 /* The ids of the columns that it needs from outside, its subqueries' needs included. */
 extern Bitmapset *scalar_column_ids(const Scalar *scalar);
 extern Bitmapset *scalars_column_ids(const List *scalars);
+extern Bitmapset *columns_ids(const List *columns);
 
 /* A copy with each argument passed through map, or the scalar itself if none changed. */
 typedef Scalar *(*ScalarMap)(Scalar *scalar, void *context);
