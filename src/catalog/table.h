@@ -16,6 +16,9 @@ extern bool table_is_ours(Oid relation);
 /* Asks a worker, at most once per table and statement.  The result lasts for the statement. */
 extern const TableEstimate *table_estimate(Oid relation, Oid user);
 
+/* What table_estimate has given in this statement, or a null pointer. */
+extern const TableEstimate *table_known_estimate(Oid relation);
+
 /*
  * For Encoder.describe_scan: sets the path, the options, use_cache and all
  * the columns, one for each that the Rel defines.  The message is then right

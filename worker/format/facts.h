@@ -11,7 +11,7 @@
 /* Start one as {0}. */
 typedef struct FactsSum
 {
-	double parts;
+	double parts; /* that have any value */
 	double rows;
 
 	/* Each figure comes with the rows or parts in which it was known. */
@@ -19,7 +19,6 @@ typedef struct FactsSum
 	double bytes, rows_with_bytes;
 	double distinct, values_with_distinct, parts_with_distinct, most_distinct;
 	double spans, parts_with_range, least, greatest;
-	bool lacks_range;
 } FactsSum;
 
 /* A part that was sampled stands for weight parts like it; any other has a weight of 1. */

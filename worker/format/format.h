@@ -101,6 +101,7 @@ typedef struct Format
 	const char *name;
 	const char *const *endings; /* of file names, dot included; ends with a null pointer */
 	const char *morsel_name;	/* for EXPLAIN, such as "Row Groups" */
+	const char *skipped_name;	/* likewise, such as "Row Groups Skipped" */
 	bool schemaless;			/* a field whose type differs between files is jsonb, not text */
 
 	/*

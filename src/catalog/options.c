@@ -1,0 +1,268 @@
+/*
+ * options.c
+ *		The options of servers, user mappings, tables and columns.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_attribute.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_foreign_table.h"
+#include "catalog/pg_user_mapping.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+
+#include "catalog/options.h"
+#include "cluster/cluster.h"
+
+typedef struct OptionRule
+{
+	Oid catalog;
+	const char *name;
+	void (*check)(DefElem *option);
+	const char *const *choices; /* if given, its only values; ends with a null pointer */
+} OptionRule;
+
+static _Noreturn void
+invalid_value(DefElem *option, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+			errmsg("invalid value \"%s\" for option \"%s\"", defGetString(option), option->defname),
+			errhint("%s", hint));
+}
+
+static bool
+is_digits(const char *text)
+{
+	return *text != '\0' && text[strspn(text, "0123456789")] == '\0';
+}
+
+static void
+check_workers(DefElem *option)
+{
+	cluster_parse_workers(defGetString(option));
+}
+
+static void
+check_path(DefElem *option)
+{
+	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to name the path \"%s\"", defGetString(option)),
+				errdetail("Only roles with the privileges of pg_read_server_files may name a "
+						  "local path."));
+	if (defGetString(option)[0] != '/')
+		invalid_value(option, "The path must be absolute.");
+}
+
+static void
+check_follow_links(DefElem *option)
+{
+	if (defGetBoolean(option) && !superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to set option \"%s\"", option->defname),
+				errdetail("Only superusers may let links lead out of a table's folder."));
+}
+
+static void
+check_count(DefElem *option)
+{
+	const char *value = defGetString(option);
+
+	if (!is_digits(value) || value[0] == '0' || strlen(value) > 18)
+		invalid_value(option, "The value must be a positive integer.");
+}
+
+static void
+check_field(DefElem *option)
+{
+	options_parse_field(defGetString(option));
+}
+
+static void
+check_meta(DefElem *option)
+{
+	static const char *const names[] = {"filename", "filepath", "fqn", "suffix"};
+	const char *value = defGetString(option);
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		if (strcmp(value, names[i]) == 0)
+			return;
+	if (strncmp(value, "dir", 3) != 0 || !is_digits(value + 3))
+		invalid_value(option, "Valid values are: filename, filepath, fqn, suffix, dir0, dir1, ...");
+}
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const OptionRule rules[] = {
+	{ForeignServerRelationId, "workers", check_workers, NULL},
+	{UserMappingRelationId, "secret", NULL, NULL},
+	{ForeignTableRelationId, "path", check_path, NULL},
+	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json")},
+	{ForeignTableRelationId, "follow_links", check_follow_links, CHOICES("true", "false")},
+	{ForeignTableRelationId, "on_error", NULL, CHOICES("stop", "ignore")},
+	{ForeignTableRelationId, "sample_size", check_count, NULL},
+	{AttributeRelationId, "field", check_field, NULL},
+	{AttributeRelationId, "meta", check_meta, NULL},
+};
+
+static void
+append_item(StringInfo list, const char *item)
+{
+	appendStringInfo(list, "%s%s", list->len > 0 ? ", " : "", item);
+}
+
+static const OptionRule *
+find_rule(const char *name, Oid catalog)
+{
+	StringInfo valid = makeStringInfo();
+
+	for (const OptionRule *rule = rules; rule < rules + lengthof(rules); rule++)
+	{
+		if (rule->catalog != catalog)
+			continue;
+		if (strcmp(rule->name, name) == 0)
+			return rule;
+		append_item(valid, rule->name);
+	}
+	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("invalid option \"%s\"", name),
+			valid->len > 0 ? errhint("Valid options in this context are: %s.", valid->data)
+						   : errhint("There are no valid options in this context."));
+}
+
+static void
+check_choice(DefElem *option, const char *const *choices)
+{
+	StringInfo valid = makeStringInfo();
+
+	for (; *choices; choices++)
+	{
+		if (strcmp(*choices, defGetString(option)) == 0)
+			return;
+		append_item(valid, *choices);
+	}
+	invalid_value(option, psprintf("Valid values are: %s.", valid->data));
+}
+
+void
+options_validate(List *options, Oid catalog)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+	{
+		DefElem *option = lfirst(cell);
+		const OptionRule *rule = find_rule(option->defname, catalog);
+
+		if (rule->choices)
+			check_choice(option, rule->choices);
+		if (rule->check)
+			rule->check(option);
+	}
+	if (catalog == ForeignTableRelationId && !options_find(options, "path"))
+		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+				errmsg("a drill_fdw table needs the option \"path\""));
+	if (options_find(options, "field") && options_find(options, "meta"))
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("a column cannot have both of the options \"field\" and \"meta\""));
+}
+
+char *
+options_find(List *options, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return defGetString(lfirst(cell));
+	return NULL;
+}
+
+List *
+options_with(List *options, const char *name, const char *value)
+{
+	List *result = list_make1(makeDefElem(pstrdup(name), (Node *) makeString(pstrdup(value)), -1));
+	ListCell *cell;
+
+	foreach (cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) != 0)
+			result = lappend(result, lfirst(cell));
+	return result;
+}
+
+char *
+options_to_sql(List *options)
+{
+	StringInfo sql = makeStringInfo();
+	ListCell *cell;
+
+	foreach (cell, options)
+	{
+		DefElem *option = lfirst(cell);
+
+		append_item(sql, psprintf("%s %s", quote_identifier(option->defname),
+								  quote_literal_cstr(defGetString(option))));
+	}
+	return sql->data;
+}
+
+/* Returns where the key ends, or a null pointer if there is no key. */
+static const char *
+parse_key(const char *at, StringInfo key)
+{
+	if (*at != '"')
+	{
+		appendBinaryStringInfo(key, at, (int) strcspn(at, "."));
+		return key->len > 0 ? at + key->len : NULL;
+	}
+	for (at++; *at; at++)
+	{
+		if (*at == '"' && *++at != '"')
+			return at;
+		appendStringInfoChar(key, *at);
+	}
+	return NULL;
+}
+
+List *
+options_parse_field(const char *field)
+{
+	const char *at = strncmp(field, "$.", 2) == 0 ? field + 2 : field;
+	List *keys = NIL;
+
+	if (strcmp(field, "$") == 0)
+		return NIL;
+	do
+	{
+		StringInfo key = makeStringInfo();
+
+		at = parse_key(at, key);
+		if (!at || (*at != '.' && *at != '\0'))
+			invalid_value(linitial(options_with(NIL, "field", field)),
+						  "Write keys with dots between them, as in a.b, and in double quotes if "
+						  "they have dots of their own. The whole record is $.");
+		keys = lappend(keys, key->data);
+	} while (*at++ == '.');
+	return keys;
+}
+
+char *
+options_quote_field(const char *key)
+{
+	StringInfo field = makeStringInfo();
+
+	if (*key != '\0' && !strpbrk(key, ".\"$"))
+		return pstrdup(key);
+	appendStringInfoChar(field, '"');
+	for (; *key; key++)
+	{
+		if (*key == '"')
+			appendStringInfoChar(field, '"');
+		appendStringInfoChar(field, *key);
+	}
+	appendStringInfoChar(field, '"');
+	return field->data;
+}

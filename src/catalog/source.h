@@ -1,0 +1,42 @@
+/*
+ * source.h
+ *		Some files on a server: those of a table, or of a path that has none yet.
+ *
+ * Workers speak UTF-8, so every name and path is converted on its way.
+ */
+#ifndef DRILL_SOURCE_H
+#define DRILL_SOURCE_H
+
+#include "nodes/pg_list.h"
+
+#include "proto/table.pb-c.h"
+
+typedef struct FileSource
+{
+	Oid server;	   /* invalid for the local worker, where no server is wanted */
+	Oid user;	   /* whose mapping is used */
+	List *options; /* a table's */
+} FileSource;
+
+extern FileSource source_of_table(Oid relation, Oid user);
+
+/* For a path that the current user names.  Raises an error unless they could make a table of it. */
+extern FileSource source_of_options(Oid server, List *options);
+
+extern bool source_server_is_ours(Oid server);
+
+/* Sets the message's path, options and use_cache. */
+extern void source_describe(const FileSource *source, Drill__Scan *message);
+
+/* The message of a table's column; for a dropped one, of a column that no file has. */
+extern Drill__ScanColumn *source_describe_column(Oid relation, int attribute, List *subpath);
+
+/* Asks a worker about a scan, or with none, about the source's files alone. */
+extern Drill__InspectReply *source_inspect(const FileSource *source, Drill__InspectKind kind,
+										   const Drill__Scan *scan,
+										   const Drill__Environment *environment);
+
+/* A worker's text in the database's encoding. */
+extern char *source_text(const char *utf8);
+
+#endif

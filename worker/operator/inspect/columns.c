@@ -1,0 +1,276 @@
+/*
+ * columns.c
+ *		Infers a table's columns: its files' fields, then its folders' keys and depths.
+ *
+ * Files are described in parallel, and the result does not depend on which
+ * is done first.  Names that differ only in case are one column, unless some
+ * file has both.
+ */
+#include <pthread.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/pool.h"
+#include "expr/cast.h"
+#include "operator/inspect/inspection.h"
+#include "operator/inspect/widen.h"
+#include "operator/scan/path_column.h"
+
+/* PostgreSQL's limit for a table. */
+#define MOST_COLUMNS 1600
+#define ERROR_TOO_MANY_COLUMNS "54011"
+
+typedef struct Field
+{
+	const char *name;
+	TypeSet types;
+	uint64_t first_place; /* the first file that has it, and its position there */
+	bool has_twin;		  /* in some file, beside a name that differs only in case */
+	bool is_folder_key;
+	size_t last_file;		/* counted from 1, so that twins can be found */
+	struct Field *namesake; /* the first field that differs from it at most in case */
+} Field;
+
+typedef struct Schema
+{
+	Inspection *inspection;
+	pthread_mutex_t lock;
+	Field *fields;
+	size_t count;
+} Schema;
+
+/* The spellings that give a folder's value a type, tried in order.  "007" stays text. */
+static const struct
+{
+	const char *pattern;
+	TypeId type;
+} spellings[] = {
+	{"^(-?[1-9][0-9]*|0[0-9]?)$", TYPE_INT4},
+	{"^-?[1-9][0-9]*$", TYPE_INT8},
+	{"^-?(0|[1-9][0-9]*)(\\.[0-9]+)?$", TYPE_NUMERIC},
+	{"^(true|false)$", TYPE_BOOL},
+	{"^[0-9]{4}-[0-9]{2}-[0-9]{2}$", TYPE_DATE},
+	{"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}(\\.[0-9]+)?$", TYPE_TIMESTAMP},
+};
+
+static regex_t compiled_spellings[LENGTH_OF(spellings)];
+
+static bool
+add_field(Schema *schema, const char *name, uint64_t place, Field **out, Error *err)
+{
+	Field *field = &schema->fields[schema->count];
+
+	if (schema->count == MOST_COLUMNS)
+	{
+		error_set(err, ERROR_TOO_MANY_COLUMNS, "the files of \"%s\" have more than %d fields",
+				  schema->inspection->table.location.path, MOST_COLUMNS);
+		return error_hint(err, "Name the columns that you need in CREATE FOREIGN TABLE.");
+	}
+	field->name = memory_strdup(schema->inspection->table.memory, name);
+	field->first_place = place;
+	field->namesake = schema->fields;
+	while (strcasecmp(field->namesake->name, name) != 0)
+		field->namesake++;
+	schema->count++;
+	*out = field;
+	return true;
+}
+
+/* Files mostly agree, so the search starts where this file has the field. */
+static Field *
+find_field(const Schema *schema, const char *name, size_t likely,
+		   int (*compare)(const char *, const char *))
+{
+	for (size_t i = 0; i < schema->count; i++)
+	{
+		Field *field = &schema->fields[(likely + i) % schema->count];
+
+		if (compare(field->name, name) == 0)
+			return field;
+	}
+	return NULL;
+}
+
+static bool
+add_file_fields(Schema *schema, size_t file, const FileFacts *facts, bool schemaless, Error *err)
+{
+	for (uint32_t i = 0; i < facts->field_count; i++)
+	{
+		FieldFacts found = facts->fields[i];
+		uint64_t place = (uint64_t) file << 32 | i;
+		Field *field = find_field(schema, found.name, i, strcmp);
+
+		TRY(field || add_field(schema, found.name, place, &field, err));
+		field->first_place = MIN(field->first_place, place);
+		field->namesake->has_twin |= field->namesake->last_file == file + 1;
+		field->namesake->last_file = file + 1;
+		if (found.type_name && !field->types.opaque_name)
+			found.type_name = memory_strdup(schema->inspection->table.memory, found.type_name);
+		widen_add(&field->types, &found, schemaless);
+	}
+	return true;
+}
+
+static bool
+add_file(void *argument, size_t position, Error *err)
+{
+	Schema *schema = argument;
+	Memory *memory = memory_create(schema->inspection->table.memory, "file", MEMORY_UNLIMITED);
+	const File *file;
+	const Format *format;
+	FileFacts facts;
+	bool added;
+
+	TRY(inspection_describe(schema->inspection, position, true, memory, &file, &format, &facts,
+							err));
+	pthread_mutex_lock(&schema->lock);
+	added = add_file_fields(schema, position, &facts, format->schemaless, err);
+	pthread_mutex_unlock(&schema->lock);
+	memory_destroy(memory);
+	return added;
+}
+
+static void
+compile_spellings(void)
+{
+	for (size_t i = 0; i < LENGTH_OF(spellings); i++)
+		if (regcomp(&compiled_spellings[i], spellings[i].pattern, REG_EXTENDED | REG_NOSUB) != 0)
+			abort();
+}
+
+static DataType
+type_of_folder_value(const char *text, const Environment *environment, Arena *scratch)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	Error ignored;
+	Cell value;
+
+	pthread_once(&once, compile_spellings);
+	for (size_t i = 0; i < LENGTH_OF(spellings); i++)
+		if (regexec(&compiled_spellings[i], text, 0, NULL, 0) == 0 &&
+			cast_parse(text, (uint32_t) strlen(text), type_plain(spellings[i].type), environment,
+					   scratch, &value, &ignored))
+			return type_plain(spellings[i].type);
+	return type_plain(TYPE_TEXT);
+}
+
+/* Where the files have the field too, they know its type better than a spelling tells. */
+static bool
+add_folder_key(Schema *schema, const PathFolder *folder, Arena *scratch, Error *err)
+{
+	Field *field = find_field(schema, folder->key, schema->count - 1, strcasecmp);
+	FieldFacts facts = {0};
+
+	if (!field)
+	{
+		TRY(add_field(schema, folder->key, UINT64_MAX - MOST_COLUMNS + schema->count, &field, err));
+		field->is_folder_key = true;
+	}
+	if (!field->is_folder_key || !folder->value)
+		return true;
+	facts.type =
+		type_of_folder_value(folder->value, schema->inspection->table.request.environment, scratch);
+	widen_add(&field->types, &facts, false);
+	return true;
+}
+
+/* Sets a bit in *plain_depths for each depth that has a folder with no key. */
+static bool
+add_folders(Schema *schema, uint64_t *plain_depths, Error *err)
+{
+	const Listing *listing = &schema->inspection->listing;
+	Arena scratch = {.memory = schema->inspection->table.memory};
+
+	for (size_t i = 0; i < listing->count; i++)
+	{
+		PathParts parts;
+
+		arena_reset(&scratch);
+		path_split(listing->files[i].name, false, &scratch, &parts);
+		for (uint32_t depth = 0; depth < parts.folder_count; depth++)
+		{
+			if (parts.folders[depth].key)
+				TRY(add_folder_key(schema, &parts.folders[depth], &scratch, err));
+			else
+				*plain_depths |= UINT64_C(1) << depth;
+		}
+	}
+	return true;
+}
+
+/* Leaves each merged field with no name. */
+static void
+merge_namesakes(Schema *schema)
+{
+	for (Field *field = schema->fields; field < schema->fields + schema->count; field++)
+	{
+		Field *kept = field->namesake;
+
+		if (kept == field || kept->has_twin)
+			continue;
+		widen_merge(&kept->types, &field->types);
+		if (field->first_place < kept->first_place)
+		{
+			kept->name = field->name;
+			kept->first_place = field->first_place;
+		}
+		field->name = NULL;
+	}
+}
+
+static int
+compare_places(const void *a, const void *b)
+{
+	uint64_t first = ((const Field *) a)->first_place;
+	uint64_t second = ((const Field *) b)->first_place;
+
+	return (first > second) - (first < second);
+}
+
+static Drill__InferredColumn *
+reply_column(Inspection *inspection, const char *name, const TypeSet *types)
+{
+	Drill__InferredColumn *column = ARENA_NEW(&inspection->arena, Drill__InferredColumn, 1);
+	const char *type_name;
+
+	drill__inferred_column__init(column);
+	column->name = (char *) name;
+	column->type = ARENA_NEW(&inspection->arena, Drill__Type, 1);
+	type_encode(widen_result(types, &type_name), column->type);
+	column->type_name = (char *) type_name;
+	return inspection->reply->columns[inspection->reply->n_columns++] = column;
+}
+
+bool
+inspect_columns(Inspection *inspection, Error *err)
+{
+	Schema schema = {inspection, PTHREAD_MUTEX_INITIALIZER,
+					 MEMORY_NEW(inspection->table.memory, Field, MOST_COLUMNS), 0};
+	uint64_t plain_depths = 0;
+
+	TRY(inspection_list(inspection, 0, err));
+	if (inspection->listing.count == 0)
+		return error_set(err, ERROR_NO_SUCH_FILE, "folder \"%s\" has no file to take columns from",
+						 inspection->table.location.path);
+	TRY(pool_for_each(inspection->listing.count, add_file, &schema, err));
+	TRY(add_folders(&schema, &plain_depths, err));
+	merge_namesakes(&schema);
+	qsort(schema.fields, schema.count, sizeof(Field), compare_places);
+
+	inspection->reply->columns =
+		ARENA_NEW(&inspection->arena, Drill__InferredColumn *, schema.count + LISTING_MOST_DEPTH);
+	for (size_t i = 0; i < schema.count; i++)
+		if (schema.fields[i].name)
+			reply_column(inspection, schema.fields[i].name, &schema.fields[i].types);
+	for (int depth = 0; depth < LISTING_MOST_DEPTH; depth++)
+	{
+		char *name = arena_take(&inspection->arena, sizeof "dir00");
+
+		snprintf(name, sizeof "dir00", "dir%d", depth);
+		if (plain_depths >> depth & 1)
+			reply_column(inspection, name, &(TypeSet){0})->meta = name;
+	}
+	return true;
+}

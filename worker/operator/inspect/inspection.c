@@ -1,0 +1,69 @@
+/*
+ * inspection.c
+ *		What the answers to all kinds of InspectRequest share.
+ */
+#include "operator/inspect/inspection.h"
+
+#include "operator/inspect.h"
+
+bool
+inspection_check(const Inspection *inspection, Error *err)
+{
+	return !*inspection->cancelled || error_set(err, ERROR_CANCELED, "the request was cancelled");
+}
+
+static bool
+check_cancelled(const void *inspection, Error *err)
+{
+	return inspection_check(inspection, err);
+}
+
+bool
+inspection_list(Inspection *inspection, size_t sample_size, Error *err)
+{
+	PrunedListing found;
+
+	TRY(prune_list_files(&inspection->table, sample_size,
+						 (CancelCheck){check_cancelled, inspection}, &found, err));
+	inspection->listing = found.listing;
+	return true;
+}
+
+bool
+inspection_describe(const Inspection *inspection, size_t position, bool infer, Memory *memory,
+					const File **file, const Format **format, FileFacts *facts, Error *err)
+{
+	const Table *table = &inspection->table;
+
+	TRY(inspection_check(inspection, err));
+	TRY(folder_open_file(table->location.folder, inspection->listing.files[position].name, memory,
+						 file, err));
+	TRY(format_choose(&table->request, (*file)->entry.path, format, err));
+	return (*format)->describe(*file, &table->request, infer, memory, facts, err);
+}
+
+bool
+inspect_run(const Drill__InspectRequest *request, const FileAccess *access,
+			const atomic_bool *cancelled, Memory *memory, Drill__InspectReply *reply, Error *err)
+{
+	Inspection inspection = {.cancelled = cancelled, .arena.memory = memory, .reply = reply};
+	const Environment *environment;
+
+	drill__inspect_reply__init(reply);
+	TRY(environment_create(request->environment, memory, &environment, err));
+	TRY(table_init(&inspection.table, request->scan, access, environment, memory, err));
+	TRY(table_locate(&inspection.table, err));
+	switch (request->kind)
+	{
+		case DRILL__INSPECT_KIND__LIST_FILES:
+			return inspect_files(&inspection, err);
+		case DRILL__INSPECT_KIND__ESTIMATE:
+			return inspect_estimate(&inspection, err);
+		case DRILL__INSPECT_KIND__INFER_COLUMNS:
+			return inspect_columns(&inspection, err);
+		case DRILL__INSPECT_KIND__LIST_TABLES:
+			return inspect_tables(&inspection, err);
+		default:
+			return error_bad_plan(err, "an unknown question about files");
+	}
+}

@@ -1,0 +1,37 @@
+/*
+ * inspection.h
+ *		One InspectRequest while it is being answered.
+ */
+#ifndef DRILL_INSPECTION_H
+#define DRILL_INSPECTION_H
+
+#include <stdatomic.h>
+
+#include "operator/scan/prune.h"
+
+typedef struct Inspection
+{
+	Table table;
+	const atomic_bool *cancelled;
+	Listing listing;
+	Arena arena; /* for the reply; not for use while files are being visited */
+	Drill__InspectReply *reply;
+} Inspection;
+
+/* Sets inspection->listing.  sample_size is as in ListingRules. */
+MUST_CHECK bool inspection_list(Inspection *inspection, size_t sample_size, Error *err);
+
+MUST_CHECK bool inspection_check(const Inspection *inspection, Error *err);
+
+/* Opens a listed file, until memory is destroyed, and has its format describe it. */
+MUST_CHECK bool inspection_describe(const Inspection *inspection, size_t position, bool infer,
+									Memory *memory, const File **file, const Format **format,
+									FileFacts *facts, Error *err);
+
+/* One for each InspectKind. */
+MUST_CHECK bool inspect_files(Inspection *inspection, Error *err);
+MUST_CHECK bool inspect_estimate(Inspection *inspection, Error *err);
+MUST_CHECK bool inspect_columns(Inspection *inspection, Error *err);
+MUST_CHECK bool inspect_tables(Inspection *inspection, Error *err);
+
+#endif

@@ -1,0 +1,216 @@
+/*
+ * scan.c
+ *		Reads a table's files, and outputs the rows that pass its conditions.
+ *
+ * Each lane claims a morsel from the queue and moves through it a window at a
+ * time.  The sieve narrows the window, and only then are the other columns read.
+ */
+#include "operator/runtime_filter.h"
+#include "operator/scan/bounds.h"
+#include "operator/scan/sieve.h"
+
+/* One call does so many windows, or claims, before it returns an empty batch. */
+#define MOST_EMPTY_ROUNDS 8
+
+/* A table's files may be of several formats. */
+typedef struct LaneReader
+{
+	const Format *format;
+	Reader *reader;
+	ReadCounts reported;
+	struct LaneReader *next;
+} LaneReader;
+
+typedef struct LANE_ALIGNED ScanLane
+{
+	Claim claim;
+	bool is_reading; /* the claim has windows left */
+	Window window;
+	Vector *output;
+	LaneReader *readers;
+	LaneReader *current;
+} ScanLane;
+
+typedef struct Scan
+{
+	Table table;
+	MorselQueue *queue;
+	Sieve *sieve;
+	ColumnBound *bounds; /* those of the conditions */
+	size_t bound_count;
+	ScanLane *lanes;
+} Scan;
+
+static LaneReader *
+reader_for(Operator *self, ScanLane *lane, const Format *format)
+{
+	const Scan *scan = self->state;
+	LaneReader *entry = lane->readers;
+
+	while (entry && entry->format != format)
+		entry = entry->next;
+	if (entry)
+		return entry;
+	entry = MEMORY_NEW(self->memory, LaneReader, 1);
+	entry->format = format;
+	entry->reader = format->create_reader(&scan->table.request, self->memory);
+	entry->next = lane->readers;
+	return lane->readers = entry;
+}
+
+static void
+report_counts(Operator *self, LaneReader *entry)
+{
+	ReadCounts now = entry->reader->counts;
+	ReadCounts before = entry->reported;
+
+	if (now.morsels_skipped > before.morsels_skipped)
+		operator_count(self, entry->format->skipped_name,
+					   now.morsels_skipped - before.morsels_skipped);
+	if (now.pages_skipped > before.pages_skipped)
+		operator_count(self, "Pages Skipped", now.pages_skipped - before.pages_skipped);
+	if (now.bytes_read > before.bytes_read)
+		operator_count(self, "Bytes Read", now.bytes_read - before.bytes_read);
+	entry->reported = now;
+}
+
+/* The bounds on the columns that are read from this file, by their positions in the request. */
+static ColumnBound *
+collect_bounds(Operator *self, const ScanFile *file, Arena *arena, size_t *count)
+{
+	const Scan *scan = self->state;
+	const Drill__Scan *message = scan->table.message;
+	ColumnBound *bounds =
+		ARENA_NEW(arena, ColumnBound, scan->bound_count + message->n_runtime_filters);
+
+	*count = 0;
+	for (size_t i = 0; i < scan->bound_count; i++)
+		if (!file->path_values[scan->bounds[i].column])
+			bounds[(*count)++] = scan->bounds[i];
+	for (size_t i = 0; i < message->n_runtime_filters; i++)
+	{
+		const Drill__FilterTarget *target = message->runtime_filters[i];
+		RuntimeFilter *filter = *fragment_runtime_filter(self->fragment, target->filter);
+
+		if (!filter || file->path_values[target->column])
+			continue;
+		runtime_filter_bound(filter, arena, &bounds[*count]);
+		bounds[(*count)++].column = target->column;
+	}
+	for (size_t i = 0; i < *count; i++)
+		bounds[i].column = scan->table.request_columns[bounds[i].column];
+	return bounds;
+}
+
+static bool
+start_morsel(Operator *self, ScanLane *lane, Error *err)
+{
+	const ScanFile *file = lane->claim.file;
+	LaneReader *entry = lane->current = reader_for(self, lane, file->format);
+	const ColumnBound *bounds;
+	size_t bound_count;
+
+	lane->window.file = file;
+	lane->window.reader = entry->reader;
+	lane->is_reading = true;
+	bounds = collect_bounds(self, file, &lane->window.arena, &bound_count);
+	TRY(file->format->start(entry->reader, file->source, lane->claim.morsel, bounds, bound_count,
+							err));
+	operator_count(self, file->format->morsel_name, 1);
+	return true;
+}
+
+/* Sets out->rows if any row of the morsel's next window passes. */
+static bool
+read_window(Operator *self, int lane_number, Batch *out, Error *err)
+{
+	Scan *scan = self->state;
+	ScanLane *lane = &scan->lanes[lane_number];
+	Window *window = &lane->window;
+	const uint32_t *output = scan->table.message->output;
+
+	TRY(window_advance(window, err));
+	if (window->rows == 0)
+	{
+		lane->is_reading = false;
+		report_counts(self, lane->current);
+		return true;
+	}
+	TRY(sieve_apply(scan->sieve, lane_number, window, err));
+	if (window->rows == 0)
+		return true;
+	TRY(window_fetch(window, output, self->width, err));
+	for (uint32_t i = 0; i < self->width; i++)
+		lane->output[i] = window->columns[output[i]];
+	out->rows = window->rows;
+	return true;
+}
+
+static Progress
+scan_next(Operator *self, int lane_number, Batch *out, Error *err)
+{
+	Scan *scan = self->state;
+	ScanLane *lane = &scan->lanes[lane_number];
+
+	*out = (Batch){0, lane->output};
+	for (int round = 0; round < MOST_EMPTY_ROUNDS && out->rows == 0; round++)
+	{
+		if (!lane->is_reading)
+		{
+			Progress progress = queue_next(scan->queue, &lane->claim, err);
+
+			if (progress != PROGRESS_MORE)
+				return progress;
+			if (!lane->claim.file)
+				continue;
+			TRY(start_morsel(self, lane, err));
+		}
+		TRY(read_window(self, lane_number, out, err));
+	}
+	return PROGRESS_MORE;
+}
+
+static bool
+check_message(Operator *self, const Table *table, Error *err)
+{
+	const Drill__Scan *message = table->message;
+
+	TRY(operator_check_columns(message->output, message->n_output, table->width, err));
+	if (message->n_output != self->width)
+		return error_bad_plan(err, "a scan has the wrong number of columns");
+	for (uint32_t i = 0; i < self->width; i++)
+		if (!type_equal(self->types[i], table->types[message->output[i]]))
+			return error_bad_plan(err, "a scan's column has the wrong type");
+	for (size_t i = 0; i < message->n_runtime_filters; i++)
+	{
+		TRY(operator_check_columns(&message->runtime_filters[i]->column, 1, table->width, err));
+		if (!fragment_runtime_filter(self->fragment, message->runtime_filters[i]->filter))
+			return error_bad_plan(err, "a scan names an unknown runtime filter");
+	}
+	return true;
+}
+
+bool
+scan_create(Operator *self, Error *err)
+{
+	const FragmentSetup *setup = fragment_setup(self->fragment);
+	Scan *scan = self->state = MEMORY_NEW(self->memory, Scan, 1);
+	Table *table = &scan->table;
+	Arena arena = {.memory = self->memory};
+
+	TRY(table_init(table, self->plan->scan, setup->access, setup->environment, self->memory, err));
+	TRY(check_message(self, table, err));
+	TRY(sieve_create(self, table, &scan->sieve, err));
+	scan->bounds = ARENA_NEW(&arena, ColumnBound, table->width);
+	scan->bound_count = bounds_derive(table, &arena, scan->bounds);
+	scan->queue = queue_create(self, table);
+
+	scan->lanes = MEMORY_NEW(self->memory, ScanLane, self->lanes);
+	for (ScanLane *lane = scan->lanes; lane < scan->lanes + self->lanes; lane++)
+	{
+		window_init(&lane->window, table, sieve_step_count(scan->sieve), self->memory);
+		lane->output = MEMORY_NEW(self->memory, Vector, self->width);
+	}
+	self->next = scan_next;
+	return true;
+}

@@ -1,0 +1,92 @@
+/*
+ * table.c
+ *		A Scan message, checked, with its folder opened.
+ */
+#include "operator/scan/table.h"
+
+#include "proto/function.h"
+
+bool
+table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
+		   const Environment *environment, Memory *memory, Error *err)
+{
+	uint32_t width = (uint32_t) message->n_columns;
+	DataType *types = MEMORY_NEW(memory, DataType, width);
+	uint32_t *request_columns = MEMORY_NEW(memory, uint32_t, width);
+	DataType *stored_types = MEMORY_NEW(memory, DataType, width);
+	Drill__ScanColumn **stored = MEMORY_NEW(memory, Drill__ScanColumn *, width);
+	uint32_t stored_count = 0;
+	const char *follow_links = format_option(message->options, message->n_options, "follow_links");
+
+	for (uint32_t i = 0; i < width; i++)
+	{
+		if (!type_decode(message->columns[i]->type, &types[i]))
+			return error_bad_plan(err, "a scan's column has no valid type");
+		request_columns[i] = message->columns[i]->meta ? NOT_IN_FILES : stored_count;
+		if (message->columns[i]->meta)
+			continue;
+		stored[stored_count] = message->columns[i];
+		stored_types[stored_count++] = types[i];
+	}
+	*table = (Table){
+		.message = message,
+		.types = types,
+		.width = width,
+		.request = {.columns = stored,
+					.types = stored_types,
+					.column_count = stored_count,
+					.options = message->options,
+					.option_count = message->n_options,
+					.environment = environment},
+		.request_columns = request_columns,
+		.rules = {access, follow_links && strcmp(follow_links, "true") == 0},
+		.memory = memory,
+	};
+	return true;
+}
+
+bool
+table_locate(Table *table, Error *err)
+{
+	return location_open(table->message->path, &table->rules, table->memory, &table->location, err);
+}
+
+static bool
+mark_uses(const Drill__Expr *expr, uint32_t width, bool *used, unsigned *flags, Error *err)
+{
+	if (expr->kind == DRILL__EXPR_KIND__COLUMN)
+	{
+		if (expr->index >= width)
+			return error_bad_plan(err, "a condition uses a column that its scan lacks");
+		used[expr->index] = true;
+	}
+	else if (expr->kind == DRILL__EXPR_KIND__CALL)
+	{
+		if (expr->index >= FUNCTION_COUNT)
+			return error_bad_plan(err, "a condition calls an unknown function");
+		*flags |= function_flags(expr->index);
+	}
+	for (size_t i = 0; i < expr->n_args; i++)
+		TRY(mark_uses(expr->args[i], width, used, flags, err));
+	return true;
+}
+
+bool
+table_condition_use(const Table *table, const Drill__Expr *condition, Arena *arena,
+					ConditionUse *out, Error *err)
+{
+	bool *used = memset(ARENA_NEW(arena, bool, table->width), 0, table->width);
+	unsigned flags = 0;
+	uint32_t count = 0;
+
+	TRY(mark_uses(condition, table->width, used, &flags, err));
+	for (uint32_t i = 0; i < table->width; i++)
+		count += used[i];
+	*out = (ConditionUse){.columns = ARENA_NEW(arena, uint32_t, count),
+						  .can_fail = flags & FUNCTION_CAN_FAIL,
+						  .is_costly = flags & FUNCTION_COSTLY};
+	for (uint32_t i = 0; i < table->width; i++)
+		if (used[i])
+			out->columns[out->column_count++] = i;
+	return true;
+}

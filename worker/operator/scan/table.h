@@ -1,0 +1,45 @@
+/*
+ * table.h
+ *		A Scan message, checked, with its folder opened.
+ */
+#ifndef DRILL_SCAN_TABLE_H
+#define DRILL_SCAN_TABLE_H
+
+#include "format/format.h"
+#include "storage/listing.h"
+
+#define NOT_IN_FILES UINT32_MAX
+
+typedef struct Table
+{
+	const Drill__Scan *message;
+	const DataType *types;
+	uint32_t width;
+
+	ReadRequest request;
+	const uint32_t *request_columns; /* each column's position in request, or NOT_IN_FILES */
+
+	FolderRules rules;
+	Location location; /* set by table_locate */
+	Memory *memory;
+} Table;
+
+/* Touches no file.  The message must outlive the table. */
+MUST_CHECK bool table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
+						   const Environment *environment, Memory *memory, Error *err);
+
+MUST_CHECK bool table_locate(Table *table, Error *err);
+
+/* What one of the table's conditions needs. */
+typedef struct ConditionUse
+{
+	uint32_t *columns; /* ascending */
+	uint32_t column_count;
+	bool can_fail;
+	bool is_costly;
+} ConditionUse;
+
+MUST_CHECK bool table_condition_use(const Table *table, const Drill__Expr *condition, Arena *arena,
+									ConditionUse *out, Error *err);
+
+#endif

@@ -1,0 +1,228 @@
+/*
+ * listing.c
+ *		Walks a table's folders.
+ */
+#include "storage/listing.h"
+
+#include <string.h>
+
+typedef struct Walk
+{
+	const Folder *folder;
+	const ListingRules *rules;
+	Arena arena;
+	Buffer files;
+	bool passed_over; /* something that the glob matches, or might */
+} Walk;
+
+/* A file or folder that the walk has reached. */
+typedef struct Place
+{
+	const char *name;
+	Glob glob;
+	int depth;
+	size_t budget; /* of files to find there */
+	double weight;
+} Place;
+
+static bool walk_folder(Walk *walk, const Place *place, Error *err);
+
+bool
+location_open(const char *path, const FolderRules *rules, Memory *memory, Location *out, Error *err)
+{
+	Arena arena = {.memory = memory};
+	const char *folder;
+
+	out->path = path;
+	TRY(glob_compile(path, &arena, &folder, &out->glob, err));
+	return folder_locate(folder, rules, memory, &out->folder, err);
+}
+
+static bool
+join_name(Walk *walk, const char *parent, const char *name, const char **out, Error *err)
+{
+	char *joined;
+
+	*out = name;
+	if (*parent == '\0')
+		return true;
+	TRY(joined = arena_alloc_bytes(&walk->arena, strlen(parent) + strlen(name) + 2, err));
+	stpcpy(stpcpy(stpcpy(joined, parent), "/"), name);
+	*out = joined;
+	return true;
+}
+
+static bool
+holds_iceberg_metadata(Walk *walk, const char *parent)
+{
+	FolderEntry *entries;
+	size_t count;
+	const char *name;
+	Error ignored; /* the walk reports it, if it needs that folder */
+
+	TRY(join_name(walk, parent, "metadata", &name, &ignored));
+	TRY(folder_list(walk->folder, name, &walk->arena, &entries, &count, &ignored));
+	for (size_t i = 0; i < count; i++)
+		if (strstr(entries[i].name, ".metadata.json"))
+			return true;
+	return false;
+}
+
+static const char *
+table_format_marked_by(Walk *walk, const char *parent, const char *subfolder)
+{
+	if (strcmp(subfolder, "_delta_log") == 0)
+		return "a Delta Lake";
+	if (strcmp(subfolder, ".hoodie") == 0)
+		return "a Hudi";
+	if (strcmp(subfolder, "metadata") == 0 && holds_iceberg_metadata(walk, parent))
+		return "an Iceberg";
+	return NULL;
+}
+
+static bool
+refuse_table_formats(Walk *walk, const char *name, const FolderEntry *entries, size_t count,
+					 Error *err)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		const char *kind =
+			entries[i].is_folder ? table_format_marked_by(walk, name, entries[i].name) : NULL;
+
+		if (!kind)
+			continue;
+		error_set(err, ERROR_UNSUPPORTED, "cannot read \"%s%s\", which is %s table",
+				  walk->folder->path, name, kind);
+		error_detail(err, "Its files also hold rows that were deleted or replaced.");
+		return error_hint(err, "Export its current rows to a folder of Parquet files.");
+	}
+	return true;
+}
+
+/* Appends a Place for the entry, if both the glob and the caller want it. */
+static bool
+consider_entry(Walk *walk, const Place *parent, const FolderEntry *entry, Buffer *places,
+			   Error *err)
+{
+	Place place = {.depth = parent->depth + 1};
+	bool wanted = true;
+
+	TRY(glob_step(&parent->glob, entry->name, entry->is_folder, &walk->arena, &place.glob, err));
+	if (!place.glob.matched && place.glob.rest_count == 0)
+		return true;
+	TRY(join_name(walk, parent->name, entry->name, &place.name, err));
+	TRY(walk->rules->consider(walk->rules->argument, place.name, entry->is_folder, &wanted, err));
+	walk->passed_over |= !wanted;
+	return !wanted || buffer_append(places, &place, sizeof place, err);
+}
+
+static bool
+add_file(Walk *walk, const Place *place, Error *err)
+{
+	ListedFile file = {place->name, place->weight};
+
+	return buffer_append(&walk->files, &file, sizeof file, err);
+}
+
+static bool
+add_subfolder(Walk *walk, const Place *place, Error *err)
+{
+	if (place->depth > LISTING_MOST_DEPTH)
+	{
+		error_set(err, ERROR_LIMIT_EXCEEDED, "folders in \"%s\" are nested more than %d deep",
+				  walk->folder->path, LISTING_MOST_DEPTH);
+		error_detail(err, "One of them is \"%s\".", place->name);
+		return error_hint(err, "Look for a link that leads back to a folder above it.");
+	}
+	if (walk_folder(walk, place, err))
+		return true;
+
+	/* The query's conditions may well keep its scan out of that folder. */
+	walk->passed_over = true;
+	return walk->rules->sample_size > 0 && strcmp(err->sqlstate, ERROR_ACCESS_DENIED) == 0;
+}
+
+/* Adds a folder's files or its subfolders: all, or the first, the last and some between. */
+static bool
+add_entries(Walk *walk, const Place *parent, const FolderEntry *entries, size_t entry_count,
+			bool folders, Error *err)
+{
+	SCOPED(buffer_free) Buffer places = {.memory = walk->arena.memory};
+	size_t count;
+	size_t taken;
+
+	for (size_t i = 0; i < entry_count; i++)
+		if (entries[i].is_folder == folders)
+			TRY(consider_entry(walk, parent, &entries[i], &places, err));
+	count = places.size / sizeof(Place);
+	taken = walk->rules->sample_size > 0 ? MIN(count, parent->budget) : count;
+	walk->passed_over |= taken < count;
+
+	for (size_t i = 0; i < taken; i++)
+	{
+		Place *place = (Place *) places.data + (taken > 1 ? i * (count - 1) / (taken - 1) : 0);
+
+		place->budget = (parent->budget + taken - 1) / taken;
+		place->weight = parent->weight * (double) count / (double) taken;
+		TRY(folders ? add_subfolder(walk, place, err) : add_file(walk, place, err));
+	}
+	return true;
+}
+
+static bool
+walk_folder(Walk *walk, const Place *place, Error *err)
+{
+	FolderEntry *entries;
+	size_t count;
+
+	TRY(folder_list(walk->folder, place->name, &walk->arena, &entries, &count, err));
+	TRY(refuse_table_formats(walk, place->name, entries, count, err));
+	TRY(add_entries(walk, place, entries, count, false, err));
+	return add_entries(walk, place, entries, count, true, err);
+}
+
+bool
+listing_make(const Location *location, const ListingRules *rules, Memory *memory, Listing *out,
+			 Error *err)
+{
+	const char *only_file = location->folder->only_file;
+	Walk walk = {location->folder, rules, .arena.memory = memory, .files.memory = memory};
+	Place top = {"", location->glob, .budget = rules->sample_size, .weight = 1};
+	bool wanted = true;
+
+	if (only_file)
+	{
+		top.name = only_file;
+		TRY(rules->consider(rules->argument, only_file, false, &wanted, err));
+		TRY(!wanted || add_file(&walk, &top, err));
+	}
+	else
+		TRY(walk_folder(&walk, &top, err));
+
+	*out = (Listing){(ListedFile *) walk.files.data, walk.files.size / sizeof(ListedFile)};
+	if (out->count == 0 && !location->glob.matched && !walk.passed_over)
+		return error_set(err, ERROR_NO_SUCH_FILE, "no file matches \"%s\"", location->path);
+	return true;
+}
+
+bool
+listing_top(const Location *location, Arena *arena, FolderEntry **entries, size_t *count,
+			Error *err)
+{
+	Walk walk = {location->folder, .arena.memory = arena->memory};
+	size_t all;
+
+	TRY(folder_list(location->folder, "", arena, entries, &all, err));
+	TRY(refuse_table_formats(&walk, "", *entries, all, err));
+	*count = 0;
+	for (size_t i = 0; i < all; i++)
+	{
+		FolderEntry entry = (*entries)[i];
+		Glob glob;
+
+		TRY(glob_step(&location->glob, entry.name, entry.is_folder, arena, &glob, err));
+		if (glob.matched)
+			(*entries)[(*count)++] = entry;
+	}
+	return true;
+}
