@@ -54,4 +54,12 @@ typedef bool (*FunctionBody)(Call *call, Vector *result, Error *err);
 /* Safe even where result->nulls is shared with an argument. */
 void call_set_null(Call *call, Vector *result, uint32_t row);
 
+/* The rows where a flat argument is NULL, or a null pointer.  It may be an argument's own mask. */
+uint8_t *call_null_rows(const Call *call);
+
+/* Sets up *result as described above, and runs the body; once only, if all arguments are constant. */
+MUST_CHECK bool call_run(FunctionId id, Call *call, Vector *result, Error *err);
+MUST_CHECK bool call_run_body(FunctionBody body, bool strict, Call *call, Vector *result,
+							  Error *err);
+
 #endif

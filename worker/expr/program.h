@@ -14,6 +14,9 @@
 #include "expr/environment.h"
 #include "vector/vector.h"
 
+/* About as deep as PostgreSQL goes with its default stack. */
+#define EXPRESSION_MOST_DEPTH 4000
+
 typedef struct Program Program;
 
 /* What expressions are compiled against. */

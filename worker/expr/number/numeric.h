@@ -61,7 +61,13 @@ MUST_CHECK bool numeric_read(const Vector *vector, uint32_t row, Arena *arena, N
 MUST_CHECK bool numeric_from_text(const StringView *text, Arena *arena, Numeric *out, Error *err);
 MUST_CHECK bool numeric_to_text(const Numeric *value, Arena *arena, StringView *out, Error *err);
 
-/* In the type's canonical layout, rounded and checked as a cast to the type is. */
+/* PostgreSQL's input function. */
+MUST_CHECK bool numeric_parse(const char *text, uint32_t length, Arena *arena, Numeric *out,
+							  Error *err);
+
+/* Rounded and checked as a cast to the type is; the second, in its canonical layout. */
+MUST_CHECK bool numeric_to_type(const Numeric *value, DataType type, Arena *arena, Numeric *out,
+								Error *err);
 MUST_CHECK bool numeric_to_cell(const Numeric *value, DataType type, Arena *arena, Cell *out,
 								Error *err);
 
@@ -82,6 +88,14 @@ MUST_CHECK bool numeric_multiply(const Numeric *a, const Numeric *b, Arena *aren
 MUST_CHECK bool numeric_divide(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
 							   Error *err);
 
+/* PostgreSQL's %, div() and gcd(). */
+MUST_CHECK bool numeric_modulo(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
+							   Error *err);
+MUST_CHECK bool numeric_divide_whole(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
+									 Error *err);
+MUST_CHECK bool numeric_gcd(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
+							Error *err);
+
 /* The root of a value that is not negative, rounded to the scale. */
 MUST_CHECK bool numeric_sqrt(const Numeric *value, int scale, Arena *arena, Numeric *out,
 							 Error *err);
@@ -97,6 +111,16 @@ typedef enum Rounding
 /* A negative scale rounds before the point, and gives a scale of 0. */
 MUST_CHECK bool numeric_round(const Numeric *value, int scale, Rounding rounding, Arena *arena,
 							  Numeric *out, Error *err);
+
+/* What a cast to numeric(precision, scale) does.  NaN passes. */
+MUST_CHECK bool numeric_fit(const Numeric *value, int precision, int scale, Arena *arena,
+							Numeric *out, Error *err);
+
+/*
+ * PostgreSQL stores a finite value in digits of base 10000, and picks the
+ * scale of some results by the first that is not 0.  Returns that digit's power.
+ */
+int numeric_weight(const Numeric *value, int *first_digit);
 
 /* NaN is greatest. */
 int numeric_compare(const Numeric *a, const Numeric *b);

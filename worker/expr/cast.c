@@ -1,0 +1,235 @@
+/*
+ * cast.c
+ *		Hands each cast to the family of its types.
+ */
+#include "expr/cast.h"
+
+#include "expr/datetime/cast.h"
+#include "expr/number/cast.h"
+#include "expr/number/numeric.h"
+#include "expr/number/spelling.h"
+#include "expr/text/cast.h"
+
+/* The types that one module reads and spells. */
+typedef enum Family
+{
+	FAMILY_PLAIN_NUMBER,
+	FAMILY_NUMERIC,
+	FAMILY_TEXT,
+	FAMILY_DATETIME,
+	FAMILY_NESTED,
+	FAMILY_OPAQUE
+} Family;
+
+static Family
+family_of(TypeId id)
+{
+	static const Family families[TYPE_COUNT] = {
+		[TYPE_NUMERIC] = FAMILY_NUMERIC,
+		[TYPE_TEXT] = FAMILY_TEXT,
+		[TYPE_BPCHAR] = FAMILY_TEXT,
+		[TYPE_BYTEA] = FAMILY_TEXT,
+		[TYPE_UUID] = FAMILY_TEXT,
+		[TYPE_DATE] = FAMILY_DATETIME,
+		[TYPE_TIME] = FAMILY_DATETIME,
+		[TYPE_TIMESTAMP] = FAMILY_DATETIME,
+		[TYPE_TIMESTAMPTZ] = FAMILY_DATETIME,
+		[TYPE_INTERVAL] = FAMILY_DATETIME,
+		[TYPE_JSONB] = FAMILY_NESTED,
+		[TYPE_ARRAY] = FAMILY_NESTED,
+		[TYPE_OPAQUE] = FAMILY_OPAQUE,
+	};
+
+	return families[id];
+}
+
+static bool
+is_text(DataType type)
+{
+	return type.id == TYPE_TEXT || type.id == TYPE_BPCHAR;
+}
+
+static bool
+no_such_cast(TypeId from, TypeId to, Error *err)
+{
+	return error_set(err, ERROR_TYPE_MISMATCH, "cannot cast type %s to %s", type_name(from),
+					 type_name(to));
+}
+
+bool
+cast_parse(const char *text, uint32_t length, DataType type, const Environment *environment,
+		   Arena *arena, Cell *out, Error *err)
+{
+	Numeric value;
+
+	switch (family_of(type.id))
+	{
+		case FAMILY_PLAIN_NUMBER:
+			return spelling_parse(text, length, type.id, arena, out, err);
+		case FAMILY_NUMERIC:
+			return numeric_parse(text, length, arena, &value, err) &&
+				   numeric_to_cell(&value, type, arena, out, err);
+		case FAMILY_TEXT:
+			return text_parse(text, length, type, arena, out, err);
+		case FAMILY_DATETIME:
+			return datetime_parse(text, length, type.id, environment, out, err);
+		case FAMILY_OPAQUE:
+			out->string = string_view(text, length);
+			return true;
+		default:
+			return no_such_cast(TYPE_TEXT, type.id, err);
+	}
+}
+
+static bool
+format_numeric(const Vector *vector, uint32_t row, Arena *arena, StringView *out, Error *err)
+{
+	Numeric value;
+
+	if (vector->layout != LAYOUT_STRING)
+		return numeric_read(vector, row, arena, &value, err) &&
+			   numeric_to_text(&value, arena, out, err);
+	*out = VECTOR_AT(StringView, vector, row);
+	return true;
+}
+
+bool
+cast_format(const Cell *value, DataType type, const Environment *environment, Arena *arena,
+			StringView *out, Error *err)
+{
+	char text[SPELLING_SIZE];
+
+	switch (family_of(type.id))
+	{
+		case FAMILY_PLAIN_NUMBER:
+			*out = string_view(text, spelling_format(value, type.id, text));
+			return string_keep(out, arena, err);
+		case FAMILY_NUMERIC:
+			return format_numeric(&(Vector){.layout = type_layout(type),
+											.scale = type.scale,
+											.values = (void *) value},
+								  0, arena, out, err);
+		case FAMILY_TEXT:
+			return text_format(value, type.id, environment, arena, out, err);
+		case FAMILY_DATETIME:
+			return datetime_format(value, type.id, environment, arena, out, err);
+		case FAMILY_OPAQUE:
+			*out = value->string;
+			return true;
+		default:
+			return no_such_cast(type.id, TYPE_TEXT, err);
+	}
+}
+
+static bool
+cast_unchanged(Call *call, Vector *result, Error *err)
+{
+	*result = call->args[0];
+	return true;
+}
+
+static bool
+cast_from_text(Call *call, Vector *result, Error *err)
+{
+	size_t width = layout_width(result->layout);
+
+	for_each_live_row (row, call, result)
+	{
+		const StringView *text = &CALL_ARG(StringView, call, 0, row);
+		Cell cell;
+
+		TRY(cast_parse(string_bytes(text), text->length, call->type, call->environment, call->arena,
+					   &cell, err));
+		memcpy((char *) result->values + row * width, &cell, width);
+	}
+	return true;
+}
+
+static bool
+spell_row(const Call *call, uint32_t row, StringView *out, Error *err)
+{
+	Cell cell = vector_cell(&call->args[0], row);
+
+	if (call->arg_types[0].id == TYPE_NUMERIC)
+		return format_numeric(&call->args[0], row, call->arena, out, err);
+	if (call->arg_types[0].id != TYPE_BOOL)
+		return cast_format(&cell, call->arg_types[0], call->environment, call->arena, out, err);
+
+	/* Here alone, the cast is not the output function. */
+	*out = cell.boolean ? string_view("true", 4) : string_view("false", 5);
+	return true;
+}
+
+static bool
+cast_to_text(Call *call, Vector *result, Error *err)
+{
+	const DataType text = type_plain(TYPE_TEXT);
+	Vector spelled;
+	Call fit = *call;
+
+	for_each_live_row (row, call, result)
+		TRY(spell_row(call, row, (StringView *) result->values + row, err));
+	if (call->type.precision == 0)
+		return true;
+	spelled = *result;
+	fit.args = &spelled;
+	fit.arg_types = &text;
+	return call_run_body(text_cast, true, &fit, result, err);
+}
+
+/* A null pointer if there is no such cast. */
+static FunctionBody
+cast_body(DataType from, DataType to)
+{
+	if (type_equal(from, to))
+		return cast_unchanged;
+	if (family_of(from.id) == FAMILY_NESTED || family_of(to.id) == FAMILY_NESTED)
+		return NULL;
+	if (is_text(from))
+		return is_text(to) ? text_cast : cast_from_text;
+	if (is_text(to) || to.id == TYPE_OPAQUE)
+		return cast_to_text;
+	if (from.id == to.id && from.id != TYPE_NUMERIC)
+		return cast_unchanged;
+	if (family_of(from.id) == FAMILY_DATETIME && family_of(to.id) == FAMILY_DATETIME)
+		return datetime_cast_exists(from.id, to.id) ? datetime_cast : NULL;
+	return number_cast_exists(from, to) ? number_cast : NULL;
+}
+
+bool
+cast_exists(DataType from, DataType to)
+{
+	return cast_body(from, to) != NULL;
+}
+
+bool
+function_cast(Call *call, Vector *result, Error *err)
+{
+	FunctionBody body = cast_body(call->arg_types[0], call->type);
+
+	return body ? body(call, result, err) : no_such_cast(call->arg_types[0].id, call->type.id, err);
+}
+
+bool
+cast_vector(const Vector *input, DataType from, DataType to, uint32_t rows,
+			const Environment *environment, Arena *arena, Vector *out, Error *err)
+{
+	Vector plain = *input;
+	Call call = {.rows = rows,
+				 .arg_count = 1,
+				 .args = &plain,
+				 .arg_types = &from,
+				 .type = to,
+				 .environment = environment,
+				 .arena = arena,
+				 .memory = arena->memory};
+
+	if (type_equal(from, to) || rows == 0)
+	{
+		*out = rows > 0 ? *input : vector_create(to, 0, arena);
+		return true;
+	}
+	if (plain.form == VECTOR_DICTIONARY)
+		plain = vector_flatten(input, rows, arena);
+	return call_run(FN_CAST, &call, out, err);
+}
