@@ -74,7 +74,8 @@ MUST_CHECK bool accumulator_update(const Accumulator *accumulator, States states
 /*
  * For each i in turn, adds the rows of from[sources[i]] after those of
  * into[targets[i]].  The two may be one array, and from stays as it is, so
- * prefixes and segment trees can be built with this.
+ * prefixes and segment trees can be built with this.  Only a call with DISTINCT
+ * or an order uses its sources up.
  */
 MUST_CHECK bool accumulator_merge(const Accumulator *accumulator, States into,
 								  const uint32_t *targets, States from, const uint32_t *sources,

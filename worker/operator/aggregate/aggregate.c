@@ -1,0 +1,279 @@
+/*
+ * aggregate.c
+ *		The Aggregate operator: GROUP BY, DISTINCT and plain aggregates.
+ *
+ * Each lane first takes in its share of the input; see intake.h.  If that
+ * leaves few groups, they are merged into one table.  Otherwise all go to
+ * partitions, and each lane merges one partition at a time and outputs it
+ * while it is still in cache.
+ *
+ * A partial aggregate is as thorough as any other, since a row costs more to
+ * send than to merge.
+ */
+#include <stdatomic.h>
+
+#include "operator/aggregate/intake.h"
+
+/* Merging more groups than this on one lane would keep the others waiting. */
+#define MOST_GROUPS_FOR_ONE_LANE 16384
+
+/* With costly results, such as percentiles, each lane gets about so many turns at the output. */
+#define TURNS_PER_LANE 8
+
+typedef struct Lane
+{
+	Intake intake; /* made at the lane's first use */
+	bool started;
+
+	/* What the lane had when the input ended; others read these while it changes its intake. */
+	uint32_t groups_held;
+	bool overflowed;
+
+	/* The partition being output, which is merged in the intake's table. */
+	int partition;
+	uint32_t next_group;
+	Vector *columns;
+} LANE_ALIGNED Lane;
+
+typedef struct Aggregate
+{
+	GroupLayout layout;
+	Lane *lanes;
+
+	GroupTable apart; /* its group 0 merges those of the lanes */
+	Lane *home;		  /* whose table has all other groups; null if they are in partitions */
+	uint32_t groups_per_turn;
+
+	atomic_bool apart_is_due;
+	atomic_uint next_turn; /* a partition, or a stretch of the home lane's table */
+} Aggregate;
+
+static bool
+start_lane(Operator *self, Lane *lane, Error *err)
+{
+	Aggregate *aggregate = self->state;
+
+	if (lane->started)
+		return true;
+	lane->started = true;
+	lane->partition = -1;
+	lane->columns = MEMORY_NEW(self->memory, Vector, self->width);
+	return intake_create(&lane->intake, self, &aggregate->layout, err);
+}
+
+static bool
+consume(Operator *self, int lane_number, const Batch *batch, Error *err)
+{
+	Lane *lane = &((Aggregate *) self->state)->lanes[lane_number];
+
+	TRY(start_lane(self, lane, err));
+	TRY(intake_add(&lane->intake, batch, err));
+	lane->groups_held = lane->intake.table.count;
+	lane->overflowed = lane->intake.partitions != NULL;
+	return true;
+}
+
+/* The lane with most groups, or null if the groups must be partitioned. */
+static Lane *
+choose_home(const Operator *self)
+{
+	Lane *lanes = ((Aggregate *) self->state)->lanes;
+	Lane *home = &lanes[0];
+	uint64_t groups = 0;
+
+	for (int i = 0; i < self->lanes; i++)
+	{
+		if (lanes[i].overflowed)
+			return NULL;
+		groups += lanes[i].groups_held;
+		if (lanes[i].groups_held > home->groups_held)
+			home = &lanes[i];
+	}
+	return groups - home->groups_held <= MOST_GROUPS_FOR_ONE_LANE ? home : NULL;
+}
+
+static uint32_t
+choose_groups_per_turn(const Operator *self, uint32_t groups)
+{
+	const Drill__Aggregate *plan = self->plan->aggregate;
+
+	for (size_t i = 0; i < plan->n_calls; i++)
+		if (plan->calls[i]->distinct || plan->calls[i]->n_order > 0)
+			return MIN(1 + groups / (self->lanes * TURNS_PER_LANE), BATCH_ROWS);
+	return BATCH_ROWS;
+}
+
+/* Runs on lane 0, and touches no table's groups but those held apart. */
+static bool
+merge_apart_groups(Operator *self, Error *err)
+{
+	Aggregate *aggregate = self->state;
+	bool is_due = aggregate->layout.column_count == 0;
+
+	for (int i = 0; i < self->lanes; i++)
+		is_due |= aggregate->lanes[i].groups_held > 0 && aggregate->lanes[i].intake.has_apart;
+	atomic_store(&aggregate->apart_is_due, is_due);
+	if (!is_due)
+		return true;
+
+	TRY(group_table_create(&aggregate->apart, &aggregate->layout, self->memory, err));
+	for (int i = 0; i < self->lanes; i++)
+		if (aggregate->lanes[i].groups_held > 0)
+			TRY(group_table_merge_apart(&aggregate->apart, &aggregate->lanes[i].intake.table,
+										intake_arenas(&aggregate->lanes[0].intake), err));
+	return true;
+}
+
+static bool
+merge_into_home(Operator *self, Lane *home, Error *err)
+{
+	Aggregate *aggregate = self->state;
+
+	for (Lane *lane = aggregate->lanes; lane < aggregate->lanes + self->lanes; lane++)
+		if (lane != home && lane->groups_held > 0)
+			TRY(group_table_merge(&home->intake.table, group_table_rows(&lane->intake.table, 1),
+								  intake_arenas(&home->intake), err));
+	aggregate->home = home;
+	aggregate->groups_per_turn = choose_groups_per_turn(self, home->intake.table.count);
+	return true;
+}
+
+/* Every lane comes to the same choice, since none changes what it depends on. */
+static Progress
+settle(Operator *self, int lane_number, Error *err)
+{
+	Lane *lane = &((Aggregate *) self->state)->lanes[lane_number];
+	Lane *home = choose_home(self);
+
+	if (lane_number == 0)
+	{
+		TRY(start_lane(self, lane, err));
+		TRY(merge_apart_groups(self, err));
+		if (home)
+			TRY(merge_into_home(self, home, err));
+	}
+	if (!home && lane->groups_held > 0)
+	{
+		TRY(intake_set_aside(&lane->intake, err));
+		operator_count(self, "Groups Partitioned", lane->intake.set_aside);
+		group_table_free(&lane->intake.compactor);
+		buffer_free(&lane->intake.code_map.groups);
+		arena_free(&lane->intake.strings);
+	}
+	return PROGRESS_DONE;
+}
+
+static Progress
+output_groups(Operator *self, Lane *lane, GroupRows groups, bool is_apart, Batch *out, Error *err)
+{
+	const GroupLayout *layout = &((Aggregate *) self->state)->layout;
+	Arena *scratch = &lane->intake.scratch;
+	Vector *results = lane->columns + layout->column_count;
+
+	arena_reset(scratch);
+	for (uint32_t i = 0; i < layout->column_count; i++)
+		lane->columns[i] = is_apart ? vector_constant(self->types[i], NULL, scratch)
+									: group_layout_unpack(layout, i, groups, scratch);
+	for (uint32_t i = 0; i < layout->accumulator_count; i++)
+		TRY(accumulator_finish(&layout->accumulators[i], group_layout_states(layout, i, groups),
+							   groups.count, scratch, &results[i], err));
+	*out = (Batch){groups.count, lane->columns};
+	return PROGRESS_MORE;
+}
+
+static Progress
+next_from_home(Operator *self, Lane *lane, Batch *out, Error *err)
+{
+	Aggregate *aggregate = self->state;
+	GroupRows groups = group_table_rows(&aggregate->home->intake.table, 1);
+	uint32_t first = atomic_fetch_add(&aggregate->next_turn, 1) * aggregate->groups_per_turn;
+
+	if (first >= groups.count)
+		return PROGRESS_DONE;
+	TRY(start_lane(self, lane, err));
+	return output_groups(self, lane, group_rows_slice(groups, first, aggregate->groups_per_turn),
+						 false, out, err);
+}
+
+static void
+free_partition(const Operator *self, int number)
+{
+	const Lane *lanes = ((Aggregate *) self->state)->lanes;
+
+	for (int i = 0; i < self->lanes; i++)
+		if (lanes[i].groups_held > 0)
+			partition_free(&lanes[i].intake.partitions[number]);
+}
+
+static bool
+merge_partition(Operator *self, Lane *lane, int number, Error *err)
+{
+	const Lane *lanes = ((Aggregate *) self->state)->lanes;
+	GroupTable *table = &lane->intake.table;
+
+	/* Partitions are much alike, so the last one tells how large a table this one needs. */
+	group_table_clear(table, table->count);
+	lane->partition = number;
+	lane->next_group = 1;
+	for (int i = 0; i < self->lanes; i++)
+		if (lanes[i].groups_held > 0)
+			TRY(partition_merge(&lanes[i].intake.partitions[number], table,
+								intake_arenas(&lane->intake), self->fragment, err));
+	return true;
+}
+
+static Progress
+next_from_partitions(Operator *self, Lane *lane, Batch *out, Error *err)
+{
+	Aggregate *aggregate = self->state;
+	GroupTable *table = &lane->intake.table;
+	GroupRows groups;
+
+	TRY(start_lane(self, lane, err));
+	while (lane->partition < 0 || lane->next_group == table->count)
+	{
+		uint32_t number = atomic_fetch_add(&aggregate->next_turn, 1);
+
+		if (lane->partition >= 0)
+			free_partition(self, lane->partition);
+		if (number >= PARTITION_COUNT)
+			return PROGRESS_DONE;
+		TRY(merge_partition(self, lane, (int) number, err));
+	}
+	groups = group_rows_slice(group_table_rows(table, 0), lane->next_group, BATCH_ROWS);
+	lane->next_group += groups.count;
+	return output_groups(self, lane, groups, false, out, err);
+}
+
+static Progress
+aggregate_next(Operator *self, int lane_number, Batch *out, Error *err)
+{
+	Aggregate *aggregate = self->state;
+	Lane *lane = &aggregate->lanes[lane_number];
+
+	if (atomic_load(&aggregate->apart_is_due) && atomic_exchange(&aggregate->apart_is_due, false))
+	{
+		TRY(start_lane(self, lane, err));
+		return output_groups(self, lane, group_table_rows(&aggregate->apart, 0), true, out, err);
+	}
+	if (aggregate->home)
+		return next_from_home(self, lane, out, err);
+	return next_from_partitions(self, lane, out, err);
+}
+
+bool
+aggregate_create(Operator *self, Error *err)
+{
+	Aggregate *aggregate = MEMORY_NEW(self->memory, Aggregate, 1);
+
+	if (self->plan->n_inputs != 1)
+		return error_bad_plan(err, "an aggregate takes one input");
+	TRY(operator_build_input(self, 0, err));
+	TRY(group_layout_create(&aggregate->layout, self, self->inputs[0], err));
+	aggregate->lanes = MEMORY_NEW(self->memory, Lane, self->lanes);
+	self->state = aggregate;
+	self->next = aggregate_next;
+	fragment_add_drain(self, self->inputs[0], consume);
+	fragment_add_phase(self, settle);
+	return true;
+}

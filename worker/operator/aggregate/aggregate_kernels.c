@@ -1,0 +1,262 @@
+/*
+ * aggregate_kernels.c
+ *		Compiled once per instruction set; see base/cpu.h.
+ *
+ * Adding each row to its group's total in memory makes rows of one group wait
+ * for each other.  So a handful of groups are totalled in registers, each
+ * under a mask, and more of them in several copies that rows take in turn.
+ */
+#include "operator/aggregate/aggregate_kernels.h"
+
+#include "base/error.h"
+#include "operator/aggregate/ordinal.h"
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+#define MOST_MASKED_GROUPS 8
+#elif defined(__AVX2__)
+#define MOST_MASKED_GROUPS 5
+#else
+#define MOST_MASKED_GROUPS 1
+#endif
+
+#define COPIES 4
+
+static ALWAYS_INLINE int64_t
+integer_at(const void *values, Layout layout, uint32_t row)
+{
+	if (layout == LAYOUT_BOOL)
+		return ((const uint8_t *) values)[row];
+	if (layout == LAYOUT_INT32)
+		return ((const int32_t *) values)[row];
+	return ((const int64_t *) values)[row];
+}
+
+#define RETURN_RANGE_OF(type)                                                                      \
+	do                                                                                             \
+	{                                                                                              \
+		const type *typed = values;                                                                \
+		type least = typed[0];                                                                     \
+		type greatest = typed[0];                                                                  \
+                                                                                                   \
+		for (uint32_t i = 0; i < rows; i++)                                                        \
+		{                                                                                          \
+			least = MIN(least, typed[i]);                                                          \
+			greatest = MAX(greatest, typed[i]);                                                    \
+		}                                                                                          \
+		return (IntegerRange){least, greatest};                                                    \
+	} while (0)
+
+static IntegerRange
+range(const void *values, Layout layout, uint32_t rows)
+{
+	if (layout == LAYOUT_BOOL)
+		RETURN_RANGE_OF(uint8_t);
+	if (layout == LAYOUT_INT32)
+		RETURN_RANGE_OF(int32_t);
+	RETURN_RANGE_OF(int64_t);
+}
+
+static void
+keep_equal(const uint8_t *flags, uint8_t wanted, uint32_t rows, uint8_t *restrict keep)
+{
+	for (uint32_t i = 0; i < rows; i++)
+		keep[i] &= flags[i] == wanted;
+}
+
+static ALWAYS_INLINE void
+add_digit_of(CodeDigit digit, Layout layout, uint32_t rows, uint32_t *restrict codes)
+{
+	uint32_t least = (uint32_t) digit.least;
+	uint32_t base = digit.null_digit + 1;
+
+	for (uint32_t i = 0; i < rows; i++)
+	{
+		uint32_t value = (uint32_t) integer_at(digit.values, layout, i) - least;
+
+		if (digit.nulls)
+			value = digit.nulls[i] ? digit.null_digit : value;
+		codes[i] = digit.first ? value : codes[i] * base + value;
+	}
+}
+
+static void
+add_digit(const CodeDigit *digit, uint32_t rows, uint32_t *codes)
+{
+	if (digit->layout == LAYOUT_BOOL)
+		add_digit_of(*digit, LAYOUT_BOOL, rows, codes);
+	else if (digit->layout == LAYOUT_INT32)
+		add_digit_of(*digit, LAYOUT_INT32, rows, codes);
+	else
+		add_digit_of(*digit, LAYOUT_INT64, rows, codes);
+}
+
+static bool
+map_codes(const uint32_t *map, uint32_t size, const uint32_t *codes, uint32_t rows,
+		  uint32_t *restrict groups)
+{
+	uint32_t all_bits = 0;
+	uint32_t i = 0;
+
+#ifdef __AVX512F__
+	/* A map this small fits two registers, and a permutation is far faster than a gather. */
+	if (size <= 32)
+	{
+		uint32_t present = (uint32_t) ((UINT64_C(1) << size) - 1);
+		__m512i one = _mm512_set1_epi32(1);
+		__m512i low = _mm512_sub_epi32(_mm512_maskz_loadu_epi32(present, map), one);
+		__m512i high = _mm512_sub_epi32(_mm512_maskz_loadu_epi32(present >> 16, map + 16), one);
+		__m512i bits = _mm512_setzero_si512();
+
+		for (; i + 16 <= rows; i += 16)
+		{
+			__m512i found = _mm512_permutex2var_epi32(low, _mm512_loadu_si512(codes + i), high);
+
+			_mm512_storeu_si512(groups + i, found);
+			bits = _mm512_or_si512(bits, found);
+		}
+		all_bits = (uint32_t) _mm512_reduce_or_epi32(bits);
+	}
+#endif
+	for (; i < rows; i++)
+	{
+		groups[i] = map[codes[i]] - 1;
+		all_bits |= groups[i];
+	}
+	return all_bits != UINT32_MAX;
+}
+
+/* Group 0 gets what the others leave, which spares its comparison. */
+static ALWAYS_INLINE void
+count_masked(const uint32_t *groups, uint32_t bound, uint32_t rows, uint32_t *counts)
+{
+	uint32_t totals[8] = {0};
+
+	for (uint32_t i = 0; i < rows; i++)
+#pragma GCC unroll 8
+		for (uint32_t group = 1; group < bound; group++)
+			totals[group] += groups[i] == group;
+	counts[0] = rows;
+#pragma GCC unroll 8
+	for (uint32_t group = 1; group < bound; group++)
+	{
+		counts[group] = totals[group];
+		counts[0] -= totals[group];
+	}
+}
+
+static void
+count_groups(const uint32_t *groups, uint32_t bound, uint32_t rows, uint32_t *counts)
+{
+	uint32_t copies[FEW_GROUPS][COPIES];
+
+	if (bound == 1)
+		count_masked(groups, 1, rows, counts);
+	else if (bound <= 5)
+		count_masked(groups, 5, rows, counts);
+	else if (bound <= 8)
+		count_masked(groups, 8, rows, counts);
+	else
+	{
+		memset(copies, 0, bound * sizeof copies[0]);
+#pragma GCC unroll 4
+		for (uint32_t i = 0; i < rows; i++)
+			copies[groups[i]][i % COPIES]++;
+		for (uint32_t group = 0; group < bound; group++)
+			counts[group] =
+				copies[group][0] + copies[group][1] + copies[group][2] + copies[group][3];
+	}
+}
+
+static ALWAYS_INLINE void
+sum_masked(const void *values, Layout layout, const uint32_t *groups, uint32_t bound, uint32_t rows,
+		   int64_t *sums)
+{
+	int64_t totals[8] = {0};
+
+	for (uint32_t i = 0; i < rows; i++)
+	{
+		int64_t value = integer_at(values, layout, i);
+
+		totals[0] += value;
+#pragma GCC unroll 8
+		for (uint32_t group = 1; group < bound; group++)
+			totals[group] += (int64_t) groups[i] == group ? value : 0;
+	}
+	sums[0] = totals[0];
+#pragma GCC unroll 8
+	for (uint32_t group = 1; group < bound; group++)
+	{
+		sums[group] = totals[group];
+		sums[0] -= totals[group];
+	}
+}
+
+static ALWAYS_INLINE void
+sum_in_copies(const void *values, Layout layout, const uint32_t *groups, uint32_t bound,
+			  uint32_t rows, int64_t *sums)
+{
+	int64_t copies[COPIES][FEW_GROUPS];
+	uint32_t i = 0;
+
+	for (int copy = 0; copy < COPIES; copy++)
+		memset(copies[copy], 0, bound * sizeof(int64_t));
+	for (; i + COPIES <= rows; i += COPIES)
+		for (int copy = 0; copy < COPIES; copy++)
+			copies[copy][groups[i + copy]] += integer_at(values, layout, i + copy);
+	for (; i < rows; i++)
+		copies[0][groups[i]] += integer_at(values, layout, i);
+	for (uint32_t group = 0; group < bound; group++)
+		sums[group] = copies[0][group] + copies[1][group] + copies[2][group] + copies[3][group];
+}
+
+static ALWAYS_INLINE void
+sum_groups_of(const void *values, Layout layout, const uint32_t *groups, uint32_t bound,
+			  uint32_t rows, int64_t *sums)
+{
+	if (bound > MOST_MASKED_GROUPS)
+		sum_in_copies(values, layout, groups, bound, rows, sums);
+	else if (bound == 1)
+		sum_masked(values, layout, groups, 1, rows, sums);
+	else if (bound <= 5)
+		sum_masked(values, layout, groups, 5, rows, sums);
+	else
+		sum_masked(values, layout, groups, 8, rows, sums);
+}
+
+static void
+sum_groups(const void *values, Layout layout, const uint32_t *groups, uint32_t bound, uint32_t rows,
+		   int64_t *sums)
+{
+	if (layout == LAYOUT_INT32)
+		sum_groups_of(values, LAYOUT_INT32, groups, bound, rows, sums);
+	else
+		sum_groups_of(values, LAYOUT_INT64, groups, bound, rows, sums);
+}
+
+static void
+to_ordinals(const void *values, Layout layout, uint32_t rows, int64_t *restrict ordinals)
+{
+	if (layout == LAYOUT_FLOAT32)
+		for (uint32_t i = 0; i < rows; i++)
+			ordinals[i] = ordinal_from_float(((const float *) values)[i]);
+	else if (layout == LAYOUT_FLOAT64)
+		for (uint32_t i = 0; i < rows; i++)
+			ordinals[i] = ordinal_from_float(((const double *) values)[i]);
+	else
+		for (uint32_t i = 0; i < rows; i++)
+			ordinals[i] = integer_at(values, layout, i);
+}
+
+const AggregateKernels KERNELS_DEFINE(aggregate_kernels) = {
+	.range = range,
+	.keep_equal = keep_equal,
+	.add_digit = add_digit,
+	.map_codes = map_codes,
+	.count_groups = count_groups,
+	.sum_groups = sum_groups,
+	.to_ordinals = to_ordinals,
+};

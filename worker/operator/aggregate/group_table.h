@@ -1,0 +1,56 @@
+/*
+ * group_table.h
+ *		One thread's hash table of groups.
+ *
+ * Groups are numbered in the order they came, and lie one after another.
+ * Group 0 is the one held apart (see group_layout.h): no key finds it, and it
+ * outlasts group_table_clear.  New groups borrow the strings of their keys.
+ */
+#ifndef DRILL_GROUP_TABLE_H
+#define DRILL_GROUP_TABLE_H
+
+#include "operator/aggregate/group_layout.h"
+
+typedef struct GroupTable
+{
+	const GroupLayout *layout;
+	Buffer groups;
+	uint32_t count; /* with group 0 */
+
+	/* Open addressing.  A slot is 0, or a group's number under mask and bits of its hash above. */
+	Buffer slots;
+	uint32_t mask; /* 0 until the first search after a clear */
+	uint32_t expected;
+} GroupTable;
+
+MUST_CHECK bool group_table_create(GroupTable *table, const GroupLayout *layout, Memory *memory,
+								   Error *err);
+void group_table_free(GroupTable *table);
+
+/* Forgets the groups.  About so many are expected next. */
+void group_table_clear(GroupTable *table, uint32_t expected);
+
+/* The group of each of at most BATCH_ROWS hashed keys.  Those it adds have empty states. */
+MUST_CHECK bool group_table_find(GroupTable *table, GroupRows keys, uint32_t *groups, Error *err);
+
+/* The same, but adds a group for every key.  Nothing may be searched for until the next clear. */
+MUST_CHECK bool group_table_append(GroupTable *table, GroupRows keys, uint32_t *groups, Error *err);
+
+/* Adds any number of whole groups, in order, and takes over what their states point to. */
+MUST_CHECK bool group_table_merge(GroupTable *table, GroupRows groups, StateArenas arenas,
+								  Error *err);
+
+/* The same for the groups that two tables hold apart. */
+MUST_CHECK bool group_table_merge_apart(GroupTable *table, const GroupTable *other,
+										StateArenas arenas, Error *err);
+
+/* The groups from first on. */
+static inline GroupRows
+group_table_rows(const GroupTable *table, uint32_t first)
+{
+	GroupRows all = {(uint64_t *) table->groups.data, table->layout->words, table->count};
+
+	return group_rows_slice(all, first, UINT32_MAX);
+}
+
+#endif

@@ -1,0 +1,335 @@
+/*
+ * intake.c
+ *		Finds each row's group, and decides where groups are kept.
+ */
+#include "operator/aggregate/intake.h"
+
+#include "vector/vector_kernels.h"
+
+/* A table may grow by this factor, to a share of the last cache, if all groups then fit. */
+#define LARGE_TABLE_FACTOR 4
+
+/* The table pays while it turns so many rows into two groups. */
+#define ROWS_PER_TWO_GROUPS 3
+
+/* Partitions are compacted when each group is in them so many times. */
+#define REPEATS_TO_COMPACT 3
+
+/* Runs are looked for in a batch if a third of so many first keys repeat the one before. */
+#define RUN_SAMPLE 48
+
+size_t intake_table_bytes = (size_t) 2 << 20;
+
+static uint32_t
+usual_most_groups(const GroupLayout *layout)
+{
+	size_t slot_bytes = 2 * sizeof(uint32_t);
+
+	return 1 + intake_table_bytes / (layout->words * sizeof(uint64_t) + slot_bytes);
+}
+
+bool
+intake_create(Intake *intake, const Operator *self, const GroupLayout *layout, Error *err)
+{
+	uint32_t most_groups = usual_most_groups(layout);
+
+	*intake = (Intake){
+		.self = self,
+		.layout = layout,
+		.strings.memory = self->memory,
+		.keep.memory = self->memory,
+		.scratch.memory = self->memory,
+		.most_groups = most_groups,
+		.next_bypass_rows = (uint64_t) most_groups * 8,
+		.next_review = (uint64_t) most_groups * 4,
+	};
+	code_map_create(&intake->code_map, layout->column_count, self->memory);
+	return group_table_create(&intake->table, layout, self->memory, err);
+}
+
+static Vector *
+gather_columns(Intake *intake, const Vector *columns, const uint32_t *picks, uint32_t count)
+{
+	Vector *gathered = ARENA_NEW(&intake->scratch, Vector, intake->layout->column_count);
+
+	for (uint32_t i = 0; i < intake->layout->column_count; i++)
+		gathered[i] = vector_gather(&columns[i], picks, count, &intake->scratch);
+	return gathered;
+}
+
+static bool
+comes_in_runs(GroupRows keys)
+{
+	uint32_t repeats = 0;
+
+	if (keys.count <= RUN_SAMPLE)
+		return false;
+	for (uint32_t i = 0; i < RUN_SAMPLE; i++)
+		repeats +=
+			group_words_equal(group_rows_at(keys, i), group_rows_at(keys, i + 1), keys.stride);
+	return repeats * 3 >= RUN_SAMPLE;
+}
+
+static ALWAYS_INLINE uint32_t
+number_runs(const uint64_t *keys, uint32_t words, uint32_t count, uint64_t *restrict heads,
+			uint32_t *restrict runs)
+{
+	uint32_t run = 0;
+
+	for (uint32_t i = 0; i < count; i++, keys += words)
+	{
+		run += i > 0 && !group_words_equal(keys, keys - words, words);
+		runs[i] = run;
+		for (uint32_t word = 0; word < words; word++)
+			heads[(size_t) run * words + word] = keys[word];
+	}
+	return run + 1;
+}
+
+/* Returns one key for each run of equal ones, and says which run each row is in. */
+static GroupRows
+collapse_runs(GroupRows keys, uint32_t *runs, Arena *arena)
+{
+	GroupRows heads = {ARENA_NEW(arena, uint64_t, (size_t) keys.count * keys.stride), keys.stride,
+					   0};
+
+	if (keys.stride == 1)
+		heads.count = number_runs(keys.words, 1, keys.count, heads.words, runs);
+	else
+		heads.count = number_runs(keys.words, keys.stride, keys.count, heads.words, runs);
+	return heads;
+}
+
+/* Gives the groups from first on their originals, and strings that outlast the batch. */
+static bool
+complete_new_groups(Intake *intake, const Vector *columns, const uint32_t *groups, uint32_t first,
+					Error *err)
+{
+	const GroupLayout *layout = intake->layout;
+	GroupRows added = group_table_rows(&intake->table, first);
+
+	if (layout->keeps_originals && added.count > 0)
+	{
+		uint32_t *picks = ARENA_NEW(&intake->scratch, uint32_t, added.count);
+
+		for (uint32_t row = 0, found = 0; found < added.count; row++)
+		{
+			picks[found] = row;
+			found += groups[row] == first + found;
+		}
+		group_layout_set_originals(layout, columns, picks, added, &intake->scratch);
+	}
+	if (intake->bypass_rows > 0)
+		return true;
+	for (uint32_t i = 0; layout->strings > 0 && i < added.count; i++)
+		for (uint32_t string = 0; string < layout->strings; string++)
+			TRY(string_keep(group_layout_string(layout, group_rows_at(added, i), string),
+							&intake->strings, err));
+	return true;
+}
+
+static bool
+find_keys(Intake *intake, GroupRows keys, uint32_t *groups, Error *err)
+{
+	group_layout_hash_strings(intake->layout, keys);
+	if (intake->bypass_rows > 0)
+		return group_table_append(&intake->table, keys, groups, err);
+	intake->table_rows += keys.count;
+	return group_table_find(&intake->table, keys, groups, err);
+}
+
+/* For rows none of which is in the group held apart. */
+static bool
+find_packed(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *groups, Error *err)
+{
+	Arena *scratch = &intake->scratch;
+	GroupRows keys = group_layout_pack(intake->layout, columns, rows, scratch);
+	uint32_t first_new = intake->table.count;
+
+	if (comes_in_runs(keys))
+	{
+		uint32_t *runs = ARENA_NEW(scratch, uint32_t, rows);
+		uint32_t *run_groups = ARENA_NEW(scratch, uint32_t, rows);
+
+		TRY(find_keys(intake, collapse_runs(keys, runs, scratch), run_groups, err));
+		vector_kernels()->gather(run_groups, sizeof *groups, runs, rows, groups);
+	}
+	else
+		TRY(find_keys(intake, keys, groups, err));
+	return complete_new_groups(intake, columns, groups, first_new, err);
+}
+
+static bool
+find_by_hash(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *groups, Error *err)
+{
+	uint32_t *picks;
+	uint32_t *found;
+	uint32_t count = 0;
+
+	if (intake->layout->column_count > 1 || !columns->nulls)
+		return find_packed(intake, columns, rows, groups, err);
+
+	picks = ARENA_NEW(&intake->scratch, uint32_t, rows);
+	found = ARENA_NEW(&intake->scratch, uint32_t, rows);
+	for (uint32_t row = 0; row < rows; row++)
+	{
+		picks[count] = row;
+		count += !vector_is_null(columns, row);
+	}
+	intake->has_apart |= count < rows;
+	if (count > 0)
+		TRY(find_packed(intake, gather_columns(intake, columns, picks, count), count, found, err));
+	memset(groups, 0, rows * sizeof *groups);
+	for (uint32_t i = 0; i < count; i++)
+		groups[picks[i]] = found[i];
+	return true;
+}
+
+static bool
+find_by_code(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *groups, Error *err)
+{
+	CodeMap *map = &intake->code_map;
+	uint32_t strangers = code_map_find(map, rows, groups, &intake->scratch);
+	uint32_t *found;
+
+	intake->table_rows += rows - strangers;
+	if (strangers == 0)
+		return true;
+	found = ARENA_NEW(&intake->scratch, uint32_t, strangers);
+	TRY(find_by_hash(intake, gather_columns(intake, columns, map->strangers, strangers), strangers,
+					 found, err));
+	code_map_learn(map, found, strangers, rows, groups);
+	return true;
+}
+
+static bool
+find_groups(Intake *intake, const Batch *batch, uint32_t *groups, Error *err)
+{
+	const Drill__Aggregate *plan = intake->self->plan->aggregate;
+	Vector *columns = ARENA_NEW(&intake->scratch, Vector, plan->n_keys);
+
+	for (size_t i = 0; i < plan->n_keys; i++)
+		columns[i] = batch->columns[plan->keys[i]];
+	if (intake->bypass_rows == 0)
+	{
+		TRY(code_map_encode(&intake->code_map, columns, batch->rows, &intake->scratch, err));
+		if (intake->code_map.codes)
+			return find_by_code(intake, columns, batch->rows, groups, err);
+	}
+	return find_by_hash(intake, columns, batch->rows, groups, err);
+}
+
+bool
+intake_set_aside(Intake *intake, Error *err)
+{
+	Memory *memory = intake->self->memory;
+	GroupRows groups = group_table_rows(&intake->table, 1);
+
+	if (!intake->partitions)
+	{
+		intake->partitions = MEMORY_NEW(memory, Partition, PARTITION_COUNT);
+		TRY(group_table_create(&intake->compactor, intake->layout, memory, err));
+	}
+	TRY(partition_scatter(intake->partitions, intake->layout, groups, memory, err));
+	intake->set_aside += groups.count;
+	intake->table_rows = 0;
+	group_table_clear(&intake->table, groups.count);
+	code_map_forget(&intake->code_map);
+	arena_reset(&intake->strings);
+	return true;
+}
+
+static bool
+empty_full_table(Intake *intake, Error *err)
+{
+	if (2 * intake->table_rows < (uint64_t) ROWS_PER_TWO_GROUPS * intake->table.count)
+	{
+		intake->bypass_rows = intake->next_bypass_rows;
+		intake->next_bypass_rows *= 2;
+	}
+	return intake_set_aside(intake, err);
+}
+
+/* Merges the repeats of each group in one partition. */
+static bool
+compact(Intake *intake, uint32_t number, Error *err)
+{
+	Partition old = intake->partitions[number];
+	GroupTable *table = &intake->compactor;
+
+	group_table_clear(table, table->count);
+	TRY(partition_merge(&old, table, intake_arenas(intake), intake->self->fragment, err));
+	intake->partitions[number] = (Partition){0};
+	TRY(partition_scatter(intake->partitions, intake->layout, group_table_rows(table, 1),
+						  intake->self->memory, err));
+	intake->set_aside -= partition_groups(&old, intake->layout) - (table->count - 1);
+	partition_free(&old);
+	return true;
+}
+
+/*
+ * Keeps memory in step with the groups and not the rows.  Partition 0 is a
+ * fair sample of the keys, so compacting it tells how many there are in all.
+ */
+static bool
+review_partitions(Intake *intake, Error *err)
+{
+	uint32_t large_table = usual_most_groups(intake->layout) * LARGE_TABLE_FACTOR;
+	uint64_t set_aside = intake->set_aside;
+	uint64_t distinct;
+
+	TRY(compact(intake, 0, err));
+	distinct = (uint64_t) intake->compactor.count * PARTITION_COUNT;
+	if (distinct * 3 / 2 <= set_aside && distinct * 3 / 2 <= large_table &&
+		intake->most_groups < large_table)
+	{
+		intake->most_groups = large_table;
+		intake->bypass_rows = 0;
+	}
+	if (distinct * REPEATS_TO_COMPACT <= set_aside)
+	{
+		intake->to_compact = PARTITION_COUNT - 1;
+		intake->next_review = distinct * 2 * REPEATS_TO_COMPACT;
+	}
+	else
+		intake->next_review = set_aside * 3 / 2;
+	return true;
+}
+
+static bool
+make_room(Intake *intake, uint32_t rows, Error *err)
+{
+	if (intake->bypass_rows > 0)
+	{
+		intake->bypass_rows -= MIN(rows, intake->bypass_rows);
+		TRY(intake_set_aside(intake, err));
+	}
+	else if (intake->table.count > intake->most_groups)
+		TRY(empty_full_table(intake, err));
+
+	if (intake->to_compact > 0)
+		return compact(intake, intake->to_compact--, err);
+	return intake->set_aside < intake->next_review || review_partitions(intake, err);
+}
+
+bool
+intake_add(Intake *intake, const Batch *batch, Error *err)
+{
+	const GroupLayout *layout = intake->layout;
+	Grouping grouping = {0};
+
+	arena_reset(&intake->scratch);
+	if (layout->column_count > 0)
+	{
+		uint32_t *groups = ARENA_NEW(&intake->scratch, uint32_t, batch->rows);
+
+		TRY(find_groups(intake, batch, groups, err));
+		grouping.groups = groups;
+	}
+	grouping.bound = intake->table.count;
+	for (uint32_t i = 0; i < layout->accumulator_count; i++)
+		TRY(accumulator_update(&layout->accumulators[i],
+							   group_layout_states(layout, i, group_table_rows(&intake->table, 0)),
+							   batch, &grouping, intake_arenas(intake), err));
+	return make_room(intake, batch->rows, err);
+}

@@ -1,0 +1,55 @@
+/*
+ * intake.h
+ *		One lane's share of an aggregate's input.
+ *
+ * Rows are aggregated in a table that fits the cache.  When that is full its
+ * groups are set aside in partitions.  While the table does not shrink the
+ * input enough to pay, rows go past it, straight to the partitions.
+ */
+#ifndef DRILL_AGGREGATE_INTAKE_H
+#define DRILL_AGGREGATE_INTAKE_H
+
+#include "operator/aggregate/code_map.h"
+#include "operator/aggregate/partition.h"
+
+typedef struct Intake
+{
+	const Operator *self;
+	const GroupLayout *layout;
+
+	GroupTable table;
+	bool has_apart; /* some row has gone to the table's group 0 */
+	CodeMap code_map;
+	Arena strings; /* of the table's keys */
+	Arena keep;	   /* what states point to */
+	Arena scratch;
+
+	uint32_t most_groups; /* in the table */
+	uint64_t table_rows;  /* taken since it was empty, a run of one key counting once */
+	uint64_t bypass_rows; /* still to go past it */
+	uint64_t next_bypass_rows;
+
+	Partition *partitions; /* null until some group is set aside */
+	uint64_t set_aside;	   /* groups in them */
+	uint64_t next_review;  /* how many there will be when they are next sampled for repeats */
+	uint32_t to_compact;   /* partitions that are still to be rid of repeats */
+	GroupTable compactor;
+} Intake;
+
+/* How many bytes of groups fill a table at first.  Tests lower it. */
+extern size_t intake_table_bytes;
+
+MUST_CHECK bool intake_create(Intake *intake, const Operator *self, const GroupLayout *layout,
+							  Error *err);
+MUST_CHECK bool intake_add(Intake *intake, const Batch *batch, Error *err);
+
+/* Empties the table into the partitions, but for its group 0. */
+MUST_CHECK bool intake_set_aside(Intake *intake, Error *err);
+
+static inline StateArenas
+intake_arenas(Intake *intake)
+{
+	return (StateArenas){&intake->keep, &intake->scratch};
+}
+
+#endif

@@ -1,0 +1,122 @@
+/*
+ * records.c
+ *		Lists of records, in chunks that grow with the list.
+ */
+#include "operator/aggregate/records.h"
+
+#define MOST_CHUNK_BYTES ((size_t) 64 << 10)
+
+/* A sort looks for a cancel each time it has merged so many records. */
+#define RECORDS_PER_CHECK 65536
+
+typedef struct RecordChunk
+{
+	struct RecordChunk *next;
+	char *end; /* of its records; set once another chunk follows */
+	char records[];
+} RecordChunk;
+
+typedef struct Sorter
+{
+	RecordOrder order;
+	const void *context;
+	const Fragment *fragment;
+	Error *err;
+} Sorter;
+
+static void
+link_chunk(RecordList *list, RecordChunk *chunk)
+{
+	if (list->last)
+	{
+		list->last->next = chunk;
+		list->last->end = list->next;
+	}
+	else
+		list->first = chunk;
+}
+
+bool
+record_list_grow(RecordList *list, size_t size, Arena *keep, Error *err)
+{
+	size_t bytes = (1 + MIN(list->count, MOST_CHUNK_BYTES / size)) * size;
+	RecordChunk *chunk = arena_alloc(keep, sizeof *chunk + bytes, err);
+
+	TRY(chunk);
+	chunk->next = NULL;
+	link_chunk(list, chunk);
+	list->last = chunk;
+	list->next = chunk->records;
+	list->end = chunk->records + bytes;
+	return true;
+}
+
+void
+record_list_join(RecordList *list, const RecordList *tail)
+{
+	if (tail->count == 0)
+		return;
+	link_chunk(list, tail->first);
+	*list = (RecordList){list->first, tail->last, tail->next, tail->end, list->count + tail->count};
+}
+
+bool
+record_list_next_chunk(const RecordList *list, const RecordChunk **chunk, const char **start,
+					   const char **end)
+{
+	*chunk = *chunk ? (*chunk)->next : list->first;
+	if (!*chunk)
+		return false;
+	*start = (*chunk)->records;
+	*end = *chunk == list->last ? list->next : (*chunk)->end;
+	return true;
+}
+
+/* spare has room for half the records. */
+static bool
+merge_sort(const Sorter *sorter, const void **records, size_t count, const void **spare)
+{
+	size_t half = count / 2;
+	size_t left = 0;
+	size_t right = half;
+
+	if (count < 2)
+		return true;
+	TRY(merge_sort(sorter, records, half, spare));
+	TRY(merge_sort(sorter, records + half, count - half, spare));
+	if (count >= RECORDS_PER_CHECK)
+		TRY(fragment_check(sorter->fragment, sorter->err));
+	if (sorter->order(records[half - 1], records[half], sorter->context) <= 0)
+		return true;
+
+	memcpy(spare, records, half * sizeof *records);
+	while (left < half)
+	{
+		size_t place = left + right - half;
+
+		if (right < count && sorter->order(records[right], spare[left], sorter->context) < 0)
+			records[place] = records[right++];
+		else
+			records[place] = spare[left++];
+	}
+	return true;
+}
+
+const void **
+record_list_sort(const RecordList *list, size_t size, RecordOrder order, const void *context,
+				 const Fragment *fragment, Buffer *room, Error *err)
+{
+	const RecordChunk *chunk = NULL;
+	const void **records;
+	const char *start;
+	const char *end;
+	size_t count = 0;
+
+	TRY(buffer_reserve(room, (list->count + list->count / 2) * sizeof *records, err));
+	records = (const void **) room->data;
+	while (record_list_next_chunk(list, &chunk, &start, &end))
+		for (; start < end; start += size)
+			records[count++] = start;
+	TRY(merge_sort(&(Sorter){order, context, fragment, err}, records, count, records + count));
+	return records;
+}

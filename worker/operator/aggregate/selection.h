@@ -1,0 +1,17 @@
+/*
+ * selection.h
+ *		Finds the integer of a given rank, in linear time whatever the input.
+ */
+#ifndef DRILL_AGGREGATE_SELECTION_H
+#define DRILL_AGGREGATE_SELECTION_H
+
+#include "operator/aggregate/records.h"
+
+/*
+ * Of a list of int64_t: the value at a rank counted from 0, and the next in
+ * order, which is meaningless after the last.  room is for its own use.
+ */
+MUST_CHECK bool selection_find(const RecordList *values, size_t rank, Buffer *room, int64_t out[2],
+							   Error *err);
+
+#endif

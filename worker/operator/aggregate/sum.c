@@ -1,0 +1,279 @@
+/*
+ * sum.c
+ *		Exact sums, of integers and numerics.
+ *
+ * A sum whose type has at most NARROW_DIGITS is one Int128: twice the total,
+ * plus one once there is a row.  Any other is a NumericSum, which stays off
+ * GMP while it fits 128 bits and the scale does not change.
+ */
+#include "expr/number/numeric.h"
+#include "operator/aggregate/aggregate_kernels.h"
+#include "operator/aggregate/methods.h"
+#include "proto/decimal.h"
+#include "vector/vector_kernels.h"
+
+#define NARROW_DIGITS (INT128_DIGITS - 1)
+
+/* A batch of values within this many bits cannot overflow a sum of 64. */
+#define BATCH_SAFE_BITS 50
+_Static_assert(BATCH_ROWS <= 1 << (62 - BATCH_SAFE_BITS), "a batch's sum must fit 64 bits");
+
+typedef struct WideSum
+{
+	NumericSum sum;
+	bool has_rows;
+} WideSum;
+
+typedef struct Addends
+{
+	Vector values; /* flat */
+	const uint32_t *groups;
+	uint32_t count;
+} Addends;
+
+static bool
+batch_sum_fits(const Vector *values, uint32_t rows)
+{
+	if (values->layout != LAYOUT_INT64)
+		return values->layout == LAYOUT_INT32;
+	return (values->magnitude_bits != 0 && values->magnitude_bits <= BATCH_SAFE_BITS) ||
+		   vector_kernels()->magnitude_bits(values->values, rows) <= BATCH_SAFE_BITS;
+}
+
+/* The rows themselves or, where groups are few, one total for each group that has any. */
+static Addends
+prepare_addends(const Update *update)
+{
+	Addends addends = {update_flat_arg(update, 0), update->groups, update->rows};
+	const uint32_t *counts = update_counts(update);
+	uint32_t bound = update->grouping->bound;
+	uint32_t *groups;
+	int64_t *totals;
+
+	if (!counts || !batch_sum_fits(&addends.values, update->rows))
+		return addends;
+	totals = ARENA_NEW(update->arenas.scratch, int64_t, FEW_GROUPS);
+	groups = ARENA_NEW(update->arenas.scratch, uint32_t, bound);
+	aggregate_kernels()->sum_groups(addends.values.values, addends.values.layout, update->groups,
+									bound, update->rows, totals);
+	addends = (Addends){
+		{.layout = LAYOUT_INT64, .scale = addends.values.scale, .values = totals}, groups, 0};
+	for (uint32_t group = 0; group < bound; group++)
+	{
+		totals[addends.count] = totals[group];
+		groups[addends.count] = group;
+		addends.count += counts[group] > 0;
+	}
+	return addends;
+}
+
+static bool
+error_too_many_rows(Error *err)
+{
+	return error_set(err, ERROR_LIMIT_EXCEEDED, "too many rows in one sum");
+}
+
+/* Adds to a narrow sum what is already doubled. */
+static ALWAYS_INLINE bool
+narrow_add(Int128 *state, Int128 doubled)
+{
+	__int128 sum;
+	bool overflowed = __builtin_add_overflow(*state, doubled, &sum);
+
+	*state = sum | 1;
+	return !overflowed;
+}
+
+static ALWAYS_INLINE bool
+narrow_add_all(States states, Addends addends, Layout layout)
+{
+	bool fits = true;
+
+	for (uint32_t i = 0; i < addends.count; i++)
+	{
+		Int128 *state = STATE_AT(Int128, states, addends.groups[i]);
+		__int128 doubled;
+
+		/* It would take 2^62 of the narrower values to overflow. */
+		if (layout == LAYOUT_INT32)
+			*state = (*state | 1) + (int64_t) ((const int32_t *) addends.values.values)[i] * 2;
+		else if (layout == LAYOUT_INT64)
+			*state = (*state | 1) + (Int128) ((const int64_t *) addends.values.values)[i] * 2;
+		else
+		{
+			fits &=
+				!__builtin_mul_overflow(((const Int128 *) addends.values.values)[i], 2, &doubled);
+			fits &= narrow_add(state, doubled);
+		}
+	}
+	return fits;
+}
+
+static bool
+narrow_update(const Update *update, Error *err)
+{
+	Addends addends = prepare_addends(update);
+
+	if (addends.values.layout == LAYOUT_INT32)
+		return narrow_add_all(update->states, addends, LAYOUT_INT32);
+	if (addends.values.layout == LAYOUT_INT64)
+		return narrow_add_all(update->states, addends, LAYOUT_INT64);
+	return narrow_add_all(update->states, addends, LAYOUT_INT128) || error_too_many_rows(err);
+}
+
+static bool
+narrow_merge(const Merge *shared, Error *err)
+{
+	const Merge merge = *shared;
+
+	for (uint32_t i = 0; i < merge.count; i++)
+	{
+		Int128 source = *MERGE_SOURCE(Int128, &merge, i);
+
+		if (source != 0 && !narrow_add(MERGE_TARGET(Int128, &merge, i), source - 1))
+			return error_too_many_rows(err);
+	}
+	return true;
+}
+
+/* Returns the least magnitude_bits, or 0 if some total needs more than 64 bits. */
+static uint8_t
+narrow_finish_in_64_bits(const Finish *finish, int64_t *totals, uint8_t *nulls)
+{
+	States states = finish->states;
+	uint64_t magnitudes = 1;
+	bool fit = true;
+
+	for (uint32_t i = 0, count = finish->count; i < count; i++)
+	{
+		Int128 state = *STATE_AT(Int128, states, i);
+		int64_t total = (int64_t) (state >> 1);
+
+		fit &= total == state >> 1;
+		magnitudes |= total ^ (total >> 63);
+		totals[i] = total;
+		nulls[i] = ~state & 1;
+	}
+	return fit ? 64 - __builtin_clzll(magnitudes) : 0;
+}
+
+static bool
+narrow_finish(const Finish *finish, Vector *out, Error *err)
+{
+	DataType type = finish->accumulator->type;
+	Layout canonical = out->layout;
+	Int128 bound = decimal_powers[type.id == TYPE_NUMERIC ? type.precision : 0];
+
+	out->layout = LAYOUT_INT64;
+	out->magnitude_bits = narrow_finish_in_64_bits(finish, out->values, out->nulls);
+	if (type.id == TYPE_INT8)
+		return out->magnitude_bits != 0 ||
+			   error_set(err, ERROR_OUT_OF_RANGE, "bigint out of range");
+	if (out->magnitude_bits != 0 && ((Int128) 1 << out->magnitude_bits) < bound)
+		return true;
+
+	out->layout = canonical;
+	out->magnitude_bits = 0;
+	for (uint32_t i = 0; i < finish->count; i++)
+	{
+		Int128 total = *STATE_AT(Int128, finish->states, i) >> 1;
+
+		if (total >= bound || total <= -bound)
+			return error_too_many_rows(err);
+		if (canonical == LAYOUT_INT128)
+			((Int128 *) out->values)[i] = total;
+	}
+	return true;
+}
+
+static ALWAYS_INLINE bool
+wide_add(WideSum *state, const Numeric *addend, Arena *keep, Error *err)
+{
+	Numeric *total = &state->sum.total;
+	__int128 sum;
+
+	if (addend->kind == NUMERIC_SMALL && !state->has_rows)
+		*total = *addend;
+	else if (LIKELY(addend->kind == NUMERIC_SMALL && total->kind == NUMERIC_SMALL &&
+					total->scale == addend->scale &&
+					!__builtin_add_overflow(total->small, addend->small, &sum) &&
+					sum < decimal_powers[INT128_DIGITS] && sum > -decimal_powers[INT128_DIGITS]))
+		total->small = sum;
+	else
+		TRY(numeric_sum_add(&state->sum, addend, keep, err));
+	state->has_rows = true;
+	return true;
+}
+
+static bool
+wide_update(const Update *update, Error *err)
+{
+	Addends addends = prepare_addends(update);
+	const Vector *values = &addends.values;
+
+	for (uint32_t i = 0; i < addends.count; i++)
+	{
+		Numeric addend;
+
+		if (values->layout == LAYOUT_INT64)
+			addend = numeric_small(((const int64_t *) values->values)[i], values->scale);
+		else
+			TRY(numeric_read(values, i, update->arenas.scratch, &addend, err));
+		TRY(wide_add(STATE_AT(WideSum, update->states, addends.groups[i]), &addend,
+					 update->arenas.keep, err));
+	}
+	return true;
+}
+
+static bool
+wide_merge(const Merge *merge, Error *err)
+{
+	for (uint32_t i = 0; i < merge->count; i++)
+	{
+		const WideSum *source = MERGE_SOURCE(WideSum, merge, i);
+
+		if (source->has_rows)
+			TRY(wide_add(MERGE_TARGET(WideSum, merge, i), &source->sum.total, merge->arenas.keep,
+						 err));
+	}
+	return true;
+}
+
+static bool
+wide_finish(const Finish *finish, Vector *out, Error *err)
+{
+	Numeric *totals = ARENA_NEW(finish->scratch, Numeric, finish->count);
+	uint8_t *nulls = out->nulls;
+
+	for (uint32_t i = 0; i < finish->count; i++)
+	{
+		const WideSum *state = STATE_AT(WideSum, finish->states, i);
+
+		totals[i] = state->sum.total;
+		nulls[i] = !state->has_rows;
+	}
+	return numeric_to_vector(totals, nulls, finish->count, finish->scratch, out, err);
+}
+
+const AggregateMethods *
+sum_methods(const Accumulator *accumulator)
+{
+	static const AggregateMethods narrow = {sizeof(Int128), 1, narrow_update, narrow_merge,
+											narrow_finish};
+	static const AggregateMethods wide = {sizeof(WideSum), 1, wide_update, wide_merge, wide_finish};
+	DataType type = accumulator->type;
+	DataType arg = accumulator->arg_types[0];
+
+	if (type.id == TYPE_INT8)
+		return type_is_integer(arg) ? &narrow : NULL;
+	if (type.id != TYPE_NUMERIC)
+		return inexact_sum_methods(accumulator);
+	if (arg.id != TYPE_NUMERIC && !type_is_integer(arg))
+		return NULL;
+	if (type_layout(type) == LAYOUT_STRING)
+		return &wide;
+	if (type.precision > NARROW_DIGITS || type_layout(arg) == LAYOUT_STRING ||
+		arg.scale != type.scale)
+		return NULL;
+	return &narrow;
+}
