@@ -36,6 +36,18 @@ rel_filter(Rel *input, List *conditions)
 }
 
 Rel *
+rel_sort(Rel *input, List *order)
+{
+	Rel *sort;
+
+	if (order == NIL)
+		return input;
+	sort = rel_create(REL_SORT, input);
+	sort->order = order;
+	return sort;
+}
+
+Rel *
 rel_join(Drill__JoinKind kind, Rel *left, Rel *right, List *conditions)
 {
 	Rel *join = rel_create(REL_JOIN, left);

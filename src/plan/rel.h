@@ -181,6 +181,10 @@ extern Rel *rel_create(RelKind kind, Rel *input);
 
 /* With no conditions, this is the input itself. */
 extern Rel *rel_filter(Rel *input, List *conditions);
+
+/* With no order, this is the input itself. */
+extern Rel *rel_sort(Rel *input, List *order);
+
 extern Rel *rel_join(Drill__JoinKind kind, Rel *left, Rel *right, List *conditions);
 
 /* Widens each branch's Columns to common types. */

@@ -313,3 +313,11 @@ rel_has_at_most_one_row(const Rel *rel)
 			return false;
 	}
 }
+
+Rel *
+rel_ordering_sort(Rel *rel)
+{
+	while (rel->kind == REL_FILTER || rel->kind == REL_PROJECT || rel->kind == REL_LIMIT)
+		rel = rel_input(rel);
+	return rel->kind == REL_SORT ? rel : NULL;
+}

@@ -32,6 +32,9 @@ extern List *columns_among(const List *columns, const Bitmapset *ids);
 extern bool rel_can_fail(const Rel *rel);
 extern bool tree_can_fail(const Rel *rel);
 
+/* The sort whose order its rows come in, or null. */
+extern Rel *rel_ordering_sort(Rel *rel);
+
 extern bool rel_has_at_most_one_row(const Rel *rel);
 
 #endif
