@@ -102,7 +102,10 @@ choose_operators(Rel *rel)
 {
 	REWRITE_INPUTS(rel, choose_operators(input));
 	if (rel->kind == REL_AGGREGATE)
+	{
+		aggregate_early(rel);
 		group_by_distinct_argument(rel);
+	}
 	else if (rel->kind == REL_LIMIT)
 		bound_sort(rel);
 	return rel;

@@ -6,25 +6,42 @@
 
 #include "optimize/shared.h"
 
-static bool
-remove_all_subqueries(Rel **root, Optimizer *optimizer)
+/* Conditions flow from readers to definitions, so those come in that order. */
+static Rel *
+push_all_conditions(Rel *root)
 {
-	*root = remove_subqueries(normalize(*root), optimizer);
-	return optimizer->refusal == NULL;
+	List *definitions;
+
+	root = push_conditions(root, NIL);
+	definitions = shared_definitions(root);
+	for_each_item (SharedDefinition, definition, definitions)
+	{
+		shared_find_readers(definition, root, definitions);
+		shared_replace(definition, push_conditions(definition->top, shared_conditions(definition)));
+	}
+	return root;
+}
+
+/* Returns the definitions, with their readers. */
+static List *
+prune_all_columns(Rel **root, const List *output)
+{
+	List *definitions;
+
+	*root = prune_columns(*root, output);
+	definitions = shared_definitions(*root);
+	for_each_item (SharedDefinition, definition, definitions)
+	{
+		shared_find_readers(definition, *root, definitions);
+		shared_replace(definition, prune_columns(definition->top, shared_columns(definition)));
+	}
+	return definitions;
 }
 
 static Rel *
 make_physical(Rel *rel, Optimizer *optimizer)
 {
-	rel = choose_operators(order_joins(rel, optimizer));
-	return add_exchanges(rel, optimizer);
-}
-
-static Rel *
-finish(Rel *rel, const List *output, Optimizer *optimizer)
-{
-	add_runtime_filters(rel, optimizer);
-	return prune_columns(rel, output);
+	return add_exchanges(choose_operators(order_joins(rel, optimizer)), optimizer);
 }
 
 Rel *
@@ -33,22 +50,16 @@ optimize(Rel *root, List *output, const OptimizerSetup *setup, const char **refu
 	Optimizer optimizer = {.setup = setup};
 	List *definitions;
 
-	if (!remove_all_subqueries(&root, &optimizer))
+	root = remove_subqueries(normalize(root), &optimizer);
+	if (optimizer.refusal)
 	{
 		*refusal = optimizer.refusal;
 		return NULL;
 	}
-	root = shared_inline(root);
+	root = push_all_conditions(shared_inline(root));
+	definitions = prune_all_columns(&root, output);
 
-	/* Conditions and needs flow from readers to definitions, and estimates the other way. */
-	root = prune_columns(push_conditions(root, NIL), output);
-	definitions = shared_definitions(root);
-	for_each_item (SharedDefinition, definition, definitions)
-	{
-		shared_find_readers(definition, root, definitions);
-		shared_replace(definition, push_conditions(definition->top, shared_conditions(definition)));
-		shared_replace(definition, prune_columns(definition->top, shared_columns(definition)));
-	}
+	/* Estimates flow from definitions to their readers. */
 	for (int i = list_length(definitions) - 1; i >= 0; i--)
 	{
 		SharedDefinition *definition = list_nth(definitions, i);
@@ -56,17 +67,12 @@ optimize(Rel *root, List *output, const OptimizerSetup *setup, const char **refu
 		shared_replace(definition, make_physical(definition->top, &optimizer));
 	}
 	root = make_physical(root, &optimizer);
-
-	if (root->kind != REL_EXCHANGE || root->exchange != DRILL__EXCHANGE_KIND__UNION)
+	if (root->kind != REL_EXCHANGE || root->exchange != DRILL__EXCHANGE_KIND__UNION ||
+		rel_input(root)->kind == REL_UPLOAD)
 		root = exchange_create(root, DRILL__EXCHANGE_KIND__UNION, NIL);
-	root = finish(root, output, &optimizer);
-	definitions = shared_definitions(root);
-	for_each_item (SharedDefinition, definition, definitions)
-	{
-		shared_find_readers(definition, root, definitions);
-		shared_replace(definition, finish(definition->top, shared_columns(definition), &optimizer));
-	}
-	for_each_item (SharedDefinition, definition, definitions)
+
+	add_runtime_filters(root, &optimizer);
+	for_each_item (SharedDefinition, definition, prune_all_columns(&root, output))
 		shared_become_exchanges(definition);
 	return root;
 }

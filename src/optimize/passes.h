@@ -16,7 +16,8 @@ typedef struct Optimizer
 {
 	const OptimizerSetup *setup;
 	const char *refusal;
-	List *opened; /* shared definitions that have no subquery any more */
+	List *opened;	/* shared definitions that have no subquery any more */
+	List *filtered; /* those that have their runtime filters */
 	int runtime_filters;
 } Optimizer;
 
@@ -52,6 +53,9 @@ extern void add_runtime_filters(Rel *rel, Optimizer *optimizer);
 extern Rel *prune_columns(Rel *rel, const List *output);
 
 /* For several passes. */
+
+/* Moves most of an aggregate's work below the joins under it, if that pays. */
+extern void aggregate_early(Rel *aggregate);
 
 /* An exchange over rel. */
 extern Rel *exchange_create(Rel *rel, Drill__ExchangeKind kind, List *keys);

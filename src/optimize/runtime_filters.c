@@ -3,7 +3,8 @@
  *		Connects joins and top-N sorts to the scans that they can narrow.
  *
  * A join builds its right side before anything on its left runs, so its keys
- * can filter every scan on the left, in the same fragment, that feeds them.
+ * can filter every scan on the left that feeds them.  A scan in another
+ * fragment gets the keys by a broadcast, to a semi join with its own filter.
  *
  * A scan may drop only some of the rows that a filter rejects.  Below an
  * aggregate or an outer join, that changes rows which the join then drops
@@ -15,15 +16,57 @@
 
 #include "optimize/estimate.h"
 
+/* Keys are sent to another fragment only for a scan that is so many times larger. */
+#define LEAST_REMOTE_GAIN 20
+
 typedef struct Planting
 {
 	int number;
 	bool from_join;
+	Rel *key_exchange; /* that delivers the keys, if they are few enough to broadcast */
+	Column *key;
+	bool remote;	 /* the walk is below an exchange */
 	double distinct; /* of the keys that pass, or 0 if there may be far fewer */
 	bool planted;
 } Planting;
 
 static void plant(Rel *rel, Column *column, bool fragile, Planting *planting);
+
+/* Makes the rows that an exchange sends a definition that others can read too. */
+static Rel *
+share_input(Rel *exchange)
+{
+	Rel *input = rel_input(exchange);
+
+	if (input->kind != REL_SHARED || list_difference_ptr(input->defined, input->shared.columns))
+	{
+		Rel *reader = rel_shared(input, rel_columns(input));
+
+		reader->defined = rel_columns(input);
+		reader->single = input->single;
+		linitial(exchange->inputs) = reader;
+	}
+	return rel_input(exchange)->shared.definition;
+}
+
+static void
+plant_remotely(Rel *scan, Column *column, const Planting *planting)
+{
+	JoinKey *key = palloc0(sizeof *key);
+	Rel *keys;
+	Rel *moved;
+
+	if (scan->single ||
+		planting->key_exchange->estimated_rows * LEAST_REMOTE_GAIN > scan->estimated_rows)
+		return;
+	keys = rel_shared(share_input(planting->key_exchange), list_make1(planting->key));
+	keys->single = keys->shared.definition->single;
+	*key = (JoinKey){.left = column, .right = linitial(keys->defined)};
+	moved = memcpy(palloc(sizeof *moved), scan, sizeof *moved);
+	*scan = *rel_join(JOIN_KIND(SEMI), moved,
+					  exchange_create(keys, DRILL__EXCHANGE_KIND__BROADCAST, NIL), NIL);
+	scan->join.keys = list_make1(key);
+}
 
 static void
 plant_in_scan(Rel *scan, Column *column, Planting *planting)
@@ -35,6 +78,11 @@ plant_in_scan(Rel *scan, Column *column, Planting *planting)
 	if (column->estimate.has_range && planting->distinct > 0 &&
 		planting->distinct >= column->estimate.greatest - column->estimate.least + 1)
 		return;
+	if (planting->remote)
+	{
+		plant_remotely(scan, column, planting);
+		return;
+	}
 	for_each_item (FilterTarget, other, scan->scan.filter_targets)
 		if (other->runtime_filter == planting->number && other->column == column)
 			return;
@@ -115,6 +163,13 @@ plant(Rel *rel, Column *column, bool fragile, Planting *planting)
 	}
 	else if (rel->kind == REL_JOIN && position < 0)
 		plant_in_join(rel, column, fragile, planting);
+	else if (rel->kind == REL_EXCHANGE && planting->key_exchange)
+	{
+		Planting remote = *planting;
+
+		remote.remote = true;
+		plant(rel_input(rel), column, fragile, &remote);
+	}
 	else if (position < 0 && rel->inputs && rel->kind != REL_EXCHANGE && rel->kind != REL_LIMIT &&
 			 !rel->count)
 		plant(rel_input(rel), column, fragile, planting);
@@ -141,14 +196,19 @@ static void
 filter_probe_side(Rel *join, Optimizer *optimizer)
 {
 	Drill__JoinKind kind = join->join.kind;
-	const Rel *right = rel_right(join);
+	Rel *right = rel_right(join);
 
 	if (kind != JOIN_KIND(INNER) && kind != JOIN_KIND(SEMI) && kind != JOIN_KIND(RIGHT) &&
 		join_outputs_left(kind))
 		return;
 	for_each_item (JoinKey, key, join->join.keys)
 	{
-		Planting planting = {.from_join = true};
+		Planting planting = {.from_join = true, .key = key->right};
+
+		if (right->kind == REL_EXCHANGE && rel_input(right)->kind != REL_UPLOAD &&
+			!is_whole_table(right) &&
+			right->estimated_rows <= optimizer->setup->broadcast_threshold)
+			planting.key_exchange = right;
 
 		/* A whole table is taken to have every key that fits its range. */
 		if (is_whole_table(right) && key->right->estimate.has_range)
@@ -169,4 +229,9 @@ add_runtime_filters(Rel *rel, Optimizer *optimizer)
 			rel_input(rel), ((OrderKey *) linitial(rel->order))->column, (Planting){0}, optimizer);
 	for_each_item (Rel, input, rel->inputs)
 		add_runtime_filters(input, optimizer);
+	if (rel->kind == REL_SHARED && !list_member_ptr(optimizer->filtered, rel->shared.definition))
+	{
+		optimizer->filtered = lappend(optimizer->filtered, rel->shared.definition);
+		add_runtime_filters(rel->shared.definition, optimizer);
+	}
 }

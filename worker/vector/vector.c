@@ -126,7 +126,9 @@ spell_numerics(const Vector *flat, uint32_t rows, Arena *arena, StringView *out)
 
 	for (uint32_t row = 0; row < rows; row++)
 	{
-		uint32_t length = decimal_format(integer_at(flat, row), flat->scale, text);
+		uint32_t length = vector_is_null(flat, row)
+							  ? 0
+							  : decimal_format(integer_at(flat, row), flat->scale, text);
 
 		out[row] = string_view_padded(text, length);
 		text += length > STRING_INLINE ? length : 0;
