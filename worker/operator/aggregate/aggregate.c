@@ -266,8 +266,6 @@ aggregate_create(Operator *self, Error *err)
 {
 	Aggregate *aggregate = MEMORY_NEW(self->memory, Aggregate, 1);
 
-	if (self->plan->n_inputs != 1)
-		return error_bad_plan(err, "an aggregate takes one input");
 	TRY(operator_build_input(self, 0, err));
 	TRY(group_layout_create(&aggregate->layout, self, self->inputs[0], err));
 	aggregate->lanes = MEMORY_NEW(self->memory, Lane, self->lanes);
