@@ -24,6 +24,13 @@ frame_cost(size_t size)
 	return (int64_t) size + 256;
 }
 
+/* Credit goes back in lumps, so that a short stream needs none. */
+static inline bool
+credit_is_due(int64_t owed, uint32_t window)
+{
+	return owed >= window / 4;
+}
+
 /* Some consecutive rows of a batch, to be encoded as one. */
 typedef struct BatchPiece
 {

@@ -18,7 +18,6 @@ typedef struct WorkerAddress
 
 typedef struct Cluster
 {
-	const char *server_name;
 	List *workers;		/* WorkerAddresses, at least one */
 	const char *secret; /* null for the local worker */
 } Cluster;
@@ -26,6 +25,7 @@ typedef struct Cluster
 /*
  * Reads the server's options and, unless it is the local worker, the user's
  * mapping.  Connects to nothing.  The result is in the current memory context.
+ * InvalidOid stands for a server with no options.
  */
 extern Cluster *cluster_get(Oid server, Oid user);
 

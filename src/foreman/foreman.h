@@ -39,7 +39,8 @@ typedef struct MajorFragment
 
 	bool in_backend; /* fragment 0, and uploads */
 	int width;
-	int *workers; /* for each minor fragment, a position in the cluster's list */
+	int *workers;			/* for each minor fragment, a position in the cluster's list */
+	uint32 first_collector; /* of the ids that its readers' collectors have */
 
 	OperatorTotal *totals; /* by operator number; filled by executions that profile */
 } MajorFragment;

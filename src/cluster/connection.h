@@ -1,0 +1,80 @@
+/*
+ * connection.h
+ *		This backend's connections to workers, kept from query to query.
+ *
+ * A connection is a socket for each channel, both to one incarnation of a
+ * worker.  Once lost it stays lost, and the next query gets a new one.
+ */
+#ifndef DRILL_CONNECTION_H
+#define DRILL_CONNECTION_H
+
+#include "cluster/cluster.h"
+#include "proto/address.h"
+#include "proto/socket.h"
+
+typedef enum ConnectionState
+{
+	CONNECTION_OPENING,
+	CONNECTION_OPEN,
+
+	/* The ways to be lost. */
+	CONNECTION_UNREACHABLE,
+	CONNECTION_REJECTED,
+	CONNECTION_SILENT,
+	CONNECTION_WRONG_VERSION,
+	CONNECTION_GARBLED,
+	CONNECTION_BROKEN
+} ConnectionState;
+
+typedef struct Connection
+{
+	MemoryContext context;
+	WorkerAddress address;
+	char *secret;
+	Keys keys;
+	ClientId client;
+	char control_url[URL_BYTES];
+	Socket sockets[CHANNEL_COUNT];
+
+	ConnectionState state;
+	int users;
+	bool stirred; /* its sockets may have something to read */
+
+	/* From the worker's hello. */
+	uint32 version;
+	uint64 incarnation;
+	char peer_url[URL_BYTES]; /* where other workers reach it */
+
+	struct Connection *next;
+} Connection;
+
+static inline bool
+connection_is_lost(const Connection *connection)
+{
+	return connection->state > CONNECTION_OPEN;
+}
+
+/* Finds a connection or starts to open one.  It must be released. */
+extern Connection *connection_acquire(const WorkerAddress *address, const char *secret);
+
+/* Raises no error. */
+extern void connection_release(Connection *connection);
+
+/* Waits until each is open or lost. */
+extern void connections_await(Connection **connections, int count);
+
+/* Raises no error, but may leave the connection lost. */
+extern void connection_send(Connection *connection, const Drill__Envelope *envelope, Body body);
+
+/* Notes which connections have news.  Waits for some, or the latch, for so long; -1 is for ever. */
+extern void connections_poll(long milliseconds);
+
+/* Gives the next message that a poll has found, if any.  The caller must close it. */
+extern bool connection_receive(Connection *connection, Message *out);
+
+extern void connection_lose(Connection *connection, ConnectionState how);
+
+/* Raises the error that says how it was lost. */
+extern void connection_raise(const Connection *connection) pg_attribute_noreturn();
+
+#endif

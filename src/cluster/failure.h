@@ -1,0 +1,12 @@
+/*
+ * failure.h
+ *		Raises a worker's error as the backend's own.
+ */
+#ifndef DRILL_FAILURE_H
+#define DRILL_FAILURE_H
+
+#include "proto/control.pb-c.h"
+
+extern void failure_raise(const Drill__Failure *failure) pg_attribute_noreturn();
+
+#endif

@@ -1,0 +1,102 @@
+/*
+ * parallelizer.c
+ *		Sizes and places fragments.
+ *
+ * A fragment depends on those that send to it, so these are placed first.  It
+ * then starts on the worker where its largest input does, which keeps what it
+ * can of an exchange in memory.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+
+#include "foreman/parallelizer.h"
+#include "settings.h"
+
+/* The rows that more minor fragments would share out. */
+static double
+rel_work(const Rel *rel)
+{
+	if (rel->kind == REL_SCAN)
+		return rel->scan.table_rows;
+	if (rel->kind == REL_EXCHANGE && rel->exchange == DRILL__EXCHANGE_KIND__BROADCAST)
+		return 0;
+	return rel->estimated_rows;
+}
+
+static int
+choose_width(const MajorFragment *fragment, int most_width)
+{
+	double rows = 1;
+	ListCell *cell;
+
+	if (most_width == 1 || fragment->in_backend || fragment->top->single)
+		return 1;
+	foreach (cell, fragment->operators)
+		rows = fmax(rows, rel_work(lfirst(cell)));
+	return (int) fmin(ceil(rows / drill_settings.slice_target), most_width);
+}
+
+static void fragment_place(QueryPlan *plan, MajorFragment *fragment);
+
+/* Where an operator's rows are, or -1.  A table always has the same worker, whose caches know it. */
+static int
+rel_home(QueryPlan *plan, const Rel *rel)
+{
+	MajorFragment *sender;
+
+	if (rel->kind == REL_SCAN)
+		return (int) (murmurhash32(rel->scan.relation) % list_length(plan->cluster->workers));
+	if (rel->kind != REL_EXCHANGE)
+		return -1;
+	sender = list_nth(plan->fragments, rel->sending_major);
+	fragment_place(plan, sender);
+	return sender->in_backend ? -1 : sender->workers[0];
+}
+
+static void
+fragment_place(QueryPlan *plan, MajorFragment *fragment)
+{
+	int first = 0;
+	double most_rows = -1;
+	ListCell *cell;
+
+	if (fragment->width > 0)
+		return;
+	check_stack_depth();
+	foreach (cell, fragment->operators)
+	{
+		const Rel *rel = lfirst(cell);
+		int home = rel_home(plan, rel);
+
+		if (home >= 0 && rel->estimated_rows > most_rows)
+		{
+			first = home;
+			most_rows = rel->estimated_rows;
+		}
+	}
+
+	fragment->width = choose_width(fragment, cluster_most_width(plan->cluster));
+	fragment->workers = palloc(fragment->width * sizeof(int));
+	for (int minor = 0; minor < fragment->width; minor++)
+		fragment->workers[minor] = (first + minor) % list_length(plan->cluster->workers);
+}
+
+void
+parallelizer_run(QueryPlan *plan)
+{
+	uint32 collectors = 0;
+	ListCell *cell;
+
+	fragment_place(plan, linitial(plan->fragments));
+	foreach (cell, plan->fragments)
+	{
+		MajorFragment *fragment = lfirst(cell);
+
+		fragment->first_collector = collectors;
+		collectors += list_length(fragment->readers) * cluster_most_width(plan->cluster);
+	}
+}

@@ -1,0 +1,274 @@
+/*
+ * stream.c
+ *		Moves frames from outlets to inlets, and credit back.
+ */
+#include "operator/exchange/stream.h"
+#include "proto/batch.h"
+
+typedef struct QueuedFrame
+{
+	struct QueuedFrame *next;
+	Frame *frame;
+} QueuedFrame;
+
+Frame *
+frame_create(Switchboard *board, const void *bytes, size_t size, Error *err)
+{
+	Frame *frame;
+
+	TRY(frame = memory_alloc(board->setup.memory, sizeof(Frame) + size, err));
+	atomic_init(&frame->references, 1);
+	frame->size = size;
+	memcpy(frame->bytes, bytes, size);
+	return frame;
+}
+
+void
+frame_release(Frame *frame)
+{
+	if (frame && atomic_fetch_sub(&frame->references, 1) == 1)
+		memory_free(frame);
+}
+
+static void
+queue_push(FrameQueue *queue, Frame *frame, Switchboard *board)
+{
+	QueuedFrame *entry = MEMORY_NEW(board->setup.memory, QueuedFrame, 1);
+
+	entry->frame = frame;
+	if (queue->head)
+		queue->tail->next = entry;
+	else
+		queue->head = entry;
+	queue->tail = entry;
+}
+
+static Frame *
+queue_pop(FrameQueue *queue)
+{
+	QueuedFrame *entry = queue->head;
+	Frame *frame = entry->frame;
+
+	queue->head = entry->next;
+	memory_free(entry);
+	return frame;
+}
+
+static void
+stream_send(Switchboard *board, uint32_t endpoint, Drill__MessageKind kind, Drill__Stream *stream,
+			const Frame *frame)
+{
+	Drill__Envelope envelope = envelope_create(kind, board->setup.query_id);
+	Body body = {.bytes = frame ? frame->bytes : NULL, .size = frame ? frame->size : 0};
+
+	envelope.stream = stream;
+	board->setup.send(endpoint, &envelope, body, board->setup.argument);
+}
+
+static void
+exchanges_wake(Exchanges *exchanges)
+{
+	if (exchanges->fragment)
+		fragment_wake(exchanges->fragment);
+}
+
+/* Takes over a reference to the frame.  A null pointer ends the stream. */
+static void
+outlet_transmit(Outlet *outlet, Frame *frame)
+{
+	const Drill__Destination *destination = outlet->destination;
+	Drill__Stream stream = stream_create(outlet->owner->plan->handle, destination->collector);
+
+	if (outlet->local)
+	{
+		inlet_accept(outlet->local, frame);
+		return;
+	}
+	stream.number = outlet->sent++;
+	stream.last = frame == NULL;
+	stream_send(outlet->owner->board, destination->endpoint, DRILL__MESSAGE_KIND__RECORD_BATCH,
+				&stream, frame);
+	frame_release(frame);
+}
+
+static Frame *
+outlet_pop(Outlet *outlet)
+{
+	if (atomic_fetch_sub(&outlet->owner->backlog, 1) == 1)
+		exchanges_wake(outlet->owner);
+	return queue_pop(&outlet->queue);
+}
+
+/* Any credit at all lets a frame go, so that none is too large to be sent. */
+static void
+outlet_spend(Outlet *outlet, Frame *frame)
+{
+	outlet->credit -= frame_cost(frame->size);
+	outlet_transmit(outlet, frame);
+}
+
+void
+outlet_grant(Outlet *outlet, int64_t credit)
+{
+	outlet->credit += credit;
+	while (outlet->queue.head && outlet->credit > 0)
+		outlet_spend(outlet, outlet_pop(outlet));
+
+	if (outlet->owner->sent_all && !outlet->queue.head && !outlet->closed)
+	{
+		outlet->closed = true;
+		outlet_transmit(outlet, NULL);
+	}
+}
+
+void
+outlet_refuse(Outlet *outlet)
+{
+	Exchanges *owner = outlet->owner;
+
+	if (outlet->closed)
+		return;
+	outlet->closed = true;
+	while (outlet->queue.head)
+		frame_release(outlet_pop(outlet));
+
+	/* It may be far from its last phase, where the sender would notice. */
+	if (++owner->outlets_refused == owner->outlet_count && owner->fragment)
+		fragment_cancel(owner->fragment);
+}
+
+void
+outlet_post(Outlet *outlet, Frame *frame)
+{
+	Switchboard *board = outlet->owner->board;
+
+	pthread_mutex_lock(&board->lock);
+	if (!outlet->closed)
+	{
+		atomic_fetch_add(&frame->references, 1);
+		if (outlet->credit > 0)
+			outlet_spend(outlet, frame);
+		else
+		{
+			queue_push(&outlet->queue, frame, board);
+			atomic_fetch_add(&outlet->owner->backlog, 1);
+		}
+	}
+	pthread_mutex_unlock(&board->lock);
+}
+
+void
+outlets_finish(Exchanges *exchanges)
+{
+	pthread_mutex_lock(&exchanges->board->lock);
+	exchanges->sent_all = true;
+	for (size_t i = 0; i < exchanges->outlet_count; i++)
+		outlet_grant(&exchanges->outlets[i], 0);
+	pthread_mutex_unlock(&exchanges->board->lock);
+}
+
+static void
+inlet_repay(Inlet *inlet, const Frame *frame)
+{
+	const Drill__Collector *collector = inlet->inbox->collector;
+	Drill__Stream stream = stream_create(inlet->source->sender, collector->id);
+
+	inlet->owed += frame_cost(frame->size);
+	if (inlet->ended || !credit_is_due(inlet->owed, collector->window))
+		return;
+
+	stream.credit = (uint32_t) inlet->owed;
+	inlet->owed = 0;
+	if (inlet->local)
+		outlet_grant(inlet->local, stream.credit);
+	else
+		stream_send(inlet->inbox->owner->board, inlet->source->endpoint,
+					DRILL__MESSAGE_KIND__CREDIT, &stream, NULL);
+}
+
+void
+inlet_accept(Inlet *inlet, Frame *frame)
+{
+	Inbox *inbox = inlet->inbox;
+
+	if (!frame)
+		inlet->ended = true;
+	else
+	{
+		queue_push(&inlet->queue, frame, inbox->owner->board);
+		if (inbox->collector->spooling)
+			inlet_repay(inlet, frame);
+	}
+	exchanges_wake(inbox->owner);
+}
+
+static Progress
+inlet_take(Inlet *inlet, Frame **out)
+{
+	if (!inlet->queue.head)
+		return inlet->ended ? PROGRESS_DONE : PROGRESS_WAIT;
+	*out = queue_pop(&inlet->queue);
+	if (!inlet->inbox->collector->spooling)
+		inlet_repay(inlet, *out);
+	return PROGRESS_MORE;
+}
+
+static Progress
+inbox_take_any(Inbox *inbox, Frame **out)
+{
+	size_t count = inbox->collector->n_sources;
+	Progress overall = PROGRESS_DONE;
+
+	for (size_t i = 0; i < count && overall != PROGRESS_MORE; i++)
+	{
+		Progress progress = inlet_take(&inbox->inlets[inbox->turn++ % count], out);
+
+		if (progress != PROGRESS_DONE)
+			overall = progress;
+	}
+	return overall;
+}
+
+Progress
+inbox_take(Inbox *inbox, size_t source, Frame **out)
+{
+	Switchboard *board = inbox->owner->board;
+	Progress progress;
+
+	pthread_mutex_lock(&board->lock);
+	if (source == ANY_SOURCE)
+		progress = inbox_take_any(inbox, out);
+	else
+		progress = inlet_take(&inbox->inlets[source], out);
+	pthread_mutex_unlock(&board->lock);
+	return progress;
+}
+
+static void
+inlet_close(Inlet *inlet)
+{
+	Drill__Stream stream = stream_create(inlet->source->sender, inlet->inbox->collector->id);
+
+	while (inlet->queue.head)
+		frame_release(queue_pop(&inlet->queue));
+	if (inlet->ended)
+		return;
+
+	inlet->ended = true;
+	if (inlet->local)
+		outlet_refuse(inlet->local);
+	else
+		stream_send(inlet->inbox->owner->board, inlet->source->endpoint,
+					DRILL__MESSAGE_KIND__RECEIVER_FINISHED, &stream, NULL);
+}
+
+void
+inbox_close(Inbox *inbox)
+{
+	Switchboard *board = inbox->owner->board;
+
+	pthread_mutex_lock(&board->lock);
+	for (size_t i = 0; i < inbox->collector->n_sources; i++)
+		inlet_close(&inbox->inlets[i]);
+	pthread_mutex_unlock(&board->lock);
+}

@@ -1,0 +1,52 @@
+/*
+ * switchboard.h
+ *		The streams of one query on one worker, as the server sees them.
+ *
+ * Streams exist before their operators do and outlive them, so frames can
+ * arrive early, and a fragment can finish with frames still waiting for
+ * credit.  A stream with both ends here never touches a socket.
+ *
+ * Any thread may call these.
+ */
+#ifndef DRILL_SWITCHBOARD_H
+#define DRILL_SWITCHBOARD_H
+
+#include "operator/fragment.h"
+#include "proto/message.h"
+
+typedef struct Switchboard Switchboard;
+
+/* The streams of one minor fragment. */
+typedef struct Exchanges Exchanges;
+
+typedef struct SwitchboardSetup
+{
+	uint64_t query_id;
+	const Drill__QuerySetup *query;
+	Memory *memory; /* the query's account, with which the switchboard ends */
+	bool encrypted;
+
+	/* Queues a message for another endpoint's data channel.  It must not call back. */
+	void (*send)(uint32_t endpoint, const Drill__Envelope *envelope, Body body, void *argument);
+	void *argument;
+} SwitchboardSetup;
+
+MUST_CHECK bool switchboard_create(const SwitchboardSetup *setup, Switchboard **out, Error *err);
+
+/* Takes a message from the data channel.  If it fails, so must the query. */
+MUST_CHECK bool switchboard_deliver(Switchboard *board, Message *message, Error *err);
+
+/* Cancels the fragments that are attached, or will be. */
+void switchboard_cancel(Switchboard *board);
+
+/* For the fragment at that position in the query's list. */
+Exchanges *switchboard_exchanges(Switchboard *board, size_t position);
+const Drill__FragmentHandle *exchanges_handle(const Exchanges *exchanges);
+
+/* Between these two, the streams wake and cancel the fragment. */
+void exchanges_attach(Exchanges *exchanges, Fragment *fragment);
+
+/* Returns false if all its receivers had finished, so that how it ended does not matter. */
+bool exchanges_detach(Exchanges *exchanges);
+
+#endif

@@ -1,0 +1,183 @@
+/*
+ * options.c
+ *		Parses the command line, and reads the secret.
+ */
+#include <errno.h>
+#include <getopt.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/log.h"
+#include "server/options.h"
+
+#define MOST_THREADS 1024
+#define LEAST_MEMORY (16 << 20)
+#define SECRET_MOST_BYTES 4096
+#define SECRET_WEAK_BYTES 16
+
+static const char usage[] =
+	"drill-worker runs queries for PostgreSQL's drill_fdw extension.\n"
+	"\n"
+	"Usage:\n"
+	"  drill-worker --root=DIR --secret-file=FILE [OPTION]...\n"
+	"\n"
+	"Options:\n"
+	"  --listen=HOST:PORT  the control port (default 127.0.0.1:31011)\n"
+	"  --root=DIR          serve the files under this folder; may be repeated\n"
+	"  --secret-file=FILE  holds the secret that user mappings and other workers must have\n"
+	"  --threads=N         threads for all queries (default: one per core)\n"
+	"  --memory=SIZE       memory for all queries, such as 8GB (default: half of the machine's)\n"
+	"  --data-port=PORT    the port for record batches (default: any free one)\n"
+	"  --advertise=HOST    where other workers reach this one (default: where PostgreSQL does)\n"
+	"  --local             used by the extension to start PostgreSQL's own worker\n"
+	"  --version           show the protocol version\n"
+	"  --help              show this\n"
+	"\n"
+	"The log goes to standard error.  SIGTERM or SIGINT stops the worker.\n";
+
+static const struct option long_options[] = {
+	{"listen", required_argument, NULL, 'l'},
+	{"root", required_argument, NULL, 'r'},
+	{"secret-file", required_argument, NULL, 's'},
+	{"threads", required_argument, NULL, 't'},
+	{"memory", required_argument, NULL, 'm'},
+	{"data-port", required_argument, NULL, 'd'},
+	{"advertise", required_argument, NULL, 'a'},
+	{"local", no_argument, NULL, 'L'},
+	{"version", no_argument, NULL, 'V'},
+	{"help", no_argument, NULL, 'h'},
+	{NULL, 0, NULL, 0},
+};
+
+static bool
+parse_number(const char *name, const char *text, int most, int *out, Error *err)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (*end != '\0' || number < 1 || number > most)
+		return error_set(err, ERROR_INVALID_PARAMETER, "--%s must be from 1 to %d, not \"%s\"",
+						 name, most, text);
+	*out = (int) number;
+	return true;
+}
+
+static bool
+parse_memory(const char *text, size_t *out, Error *err)
+{
+	static const char *const units[] = {"kB", "MB", "GB", "TB"};
+	char *unit;
+	double bytes = strtod(text, &unit);
+
+	for (size_t i = 0; i < LENGTH_OF(units); i++)
+	{
+		bytes *= 1024;
+		if (strcasecmp(unit, units[i]) == 0 && bytes >= LEAST_MEMORY && bytes < 0x1p60)
+		{
+			*out = (size_t) bytes;
+			return true;
+		}
+	}
+	return error_set(err, ERROR_INVALID_PARAMETER,
+					 "--memory must be 16MB or more, in kB, MB, GB or TB, not \"%s\"", text);
+}
+
+static bool
+parse_listen(const char *text, Options *out, Error *err)
+{
+	if (!address_parse(text, out->host, &out->port))
+		return error_set(err, ERROR_INVALID_PARAMETER, "--listen must be HOST:PORT, not \"%s\"",
+						 text);
+	if (strcmp(out->host, "*") == 0)
+		snprintf(out->host, sizeof out->host, "0.0.0.0");
+	return true;
+}
+
+static bool
+read_secret(const char *path, Keys *keys, Error *err)
+{
+	char secret[SECRET_MOST_BYTES + 3];
+	FILE *file = fopen(path, "re");
+	size_t length = file ? fread(secret, 1, sizeof secret, file) : 0;
+	int cause = !file || ferror(file) ? errno : 0;
+
+	if (file)
+		fclose(file);
+	if (cause != 0)
+		return error_set(err, ERROR_IO, "could not read secret file \"%s\": %s", path,
+						 strerror(cause));
+
+	if (length > 0 && secret[length - 1] == '\n')
+		length -= length > 1 && secret[length - 2] == '\r' ? 2 : 1;
+	if (length == 0 || length > SECRET_MOST_BYTES || memchr(secret, '\0', length))
+		return error_set(err, ERROR_INVALID_PARAMETER,
+						 "secret file \"%s\" must hold a text of 1 to %d bytes", path,
+						 SECRET_MOST_BYTES);
+	if (length < SECRET_WEAK_BYTES)
+		log_line("the secret is short enough to be guessed; use \"openssl rand -hex 32\"");
+
+	keys_derive(secret, length, keys);
+	sodium_memzero(secret, sizeof secret);
+	return true;
+}
+
+static bool
+parse_option(int code, const char *value, Memory *memory, Options *out, Error *err)
+{
+	switch (code)
+	{
+		case 'l':
+			return parse_listen(value, out, err);
+		case 'r':
+			return access_add_root(&out->access, value, memory, err);
+		case 't':
+			return parse_number("threads", value, MOST_THREADS, &out->threads, err);
+		case 'm':
+			return parse_memory(value, &out->memory, err);
+		case 'd':
+			return parse_number("data-port", value, UINT16_MAX, &out->data_port, err);
+		case 'a':
+			out->advertise = value;
+			return true;
+		case 'L':
+			out->local = true;
+			return access_add_root(&out->access, "/", memory, err);
+		case 'V':
+			printf("drill-worker, protocol version %d\n", PROTOCOL_VERSION);
+			exit(EXIT_SUCCESS);
+		default:
+			fputs(usage, stdout);
+			exit(EXIT_SUCCESS);
+	}
+}
+
+bool
+options_parse(int count, char **arguments, Memory *memory, Options *out, Error *err)
+{
+	const char *secret_file = NULL;
+	int code;
+
+	*out = (Options){.host = "127.0.0.1", .port = DEFAULT_PORT};
+	while ((code = getopt_long(count, arguments, ":", long_options, NULL)) != -1)
+	{
+		if (code == '?' || code == ':')
+			return error_set(err, ERROR_INVALID_PARAMETER,
+							 code == '?' ? "unknown option \"%s\"" : "option \"%s\" needs a value",
+							 arguments[optind - 1]);
+		if (code == 's')
+			secret_file = optarg;
+		else
+			TRY(parse_option(code, optarg, memory, out, err));
+	}
+
+	if (optind < count)
+		return error_set(err, ERROR_INVALID_PARAMETER, "unexpected argument \"%s\"",
+						 arguments[optind]);
+	if (out->local)
+		return true;
+	if (out->access.root_count == 0 || !secret_file)
+		return error_set(err, ERROR_INVALID_PARAMETER, "--root and --secret-file are required");
+	return read_secret(secret_file, &out->keys, err);
+}

@@ -1,0 +1,30 @@
+/*
+ * options.h
+ *		The command line of drill-worker.
+ */
+#ifndef DRILL_OPTIONS_H
+#define DRILL_OPTIONS_H
+
+#include "proto/address.h"
+#include "proto/socket.h"
+#include "storage/access.h"
+
+typedef struct Options
+{
+	bool local; /* it is PostgreSQL's own worker, and the next five do not apply */
+	char host[HOST_BYTES];
+	int port;
+	int data_port;		   /* 0 for any */
+	const char *advertise; /* or null */
+	Keys keys;
+
+	FileAccess access;
+	int threads;   /* 0 for the default */
+	size_t memory; /* likewise */
+} Options;
+
+/* For --help and --version it prints the answer and exits. */
+MUST_CHECK bool options_parse(int count, char **arguments, Memory *memory, Options *out,
+							  Error *err);
+
+#endif
