@@ -43,6 +43,9 @@ extern Scalar *function_translate_list(PlanEnvironment *environment, Oid functio
  */
 extern Scalar *function_arithmetic(FunctionId id, Scalar *left, Scalar *right);
 
+/* sum / count, which cannot fail: where the count is 0, the sum is NULL. */
+extern Scalar *function_average(Scalar *sum, Scalar *count);
+
 /* A cast among numbers and booleans.  It cannot fail where every value is known to fit. */
 extern Scalar *function_cast_number(Scalar *value, DataType type);
 

@@ -252,6 +252,16 @@ function_arithmetic(FunctionId id, Scalar *left, Scalar *right)
 }
 
 Scalar *
+function_average(Scalar *sum, Scalar *count)
+{
+	const Scalar *quotient = function_arithmetic(FN_DIVIDE, sum, count);
+
+	/* A float's quotient can still underflow. */
+	return scalar_call(is_float(quotient->type) ? FN_DIVIDE : FN_SAFE_DIVIDE, quotient->type,
+					   quotient->args, 0);
+}
+
+Scalar *
 rule_arithmetic(FunctionCall *call)
 {
 	return function_arithmetic(call->id, linitial(call->args), lsecond(call->args));
