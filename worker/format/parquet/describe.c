@@ -1,0 +1,196 @@
+/*
+ * describe.c
+ *		Sums up a footer's statistics per field.
+ */
+#include "format/parquet/describe.h"
+
+#include <math.h>
+
+#include "format/facts.h"
+#include "format/parquet/binding.h"
+#include "format/parquet/page.h"
+#include "format/parquet/range.h"
+#include "format/remembered.h"
+
+/* So many row groups have their dictionary's header read, where the footer lacks its size. */
+#define SAMPLED_GROUPS 4
+
+typedef struct Describer
+{
+	const File *file;
+	const Footer *footer;
+	PageStream pages;
+	Arena scratch;
+} Describer;
+
+static bool
+cell_as_number(const Cell *cell, DataType type, double *out)
+{
+	switch (type_layout(type))
+	{
+		case LAYOUT_INT32:
+			*out = cell->int32;
+			break;
+		case LAYOUT_INT64:
+			*out = (double) cell->int64;
+			break;
+		case LAYOUT_INT128:
+			*out = (double) cell->int128;
+			break;
+		case LAYOUT_FLOAT32:
+			*out = cell->float32;
+			break;
+		case LAYOUT_FLOAT64:
+			*out = cell->float64;
+			break;
+		default:
+			return false;
+	}
+	if (type.id == TYPE_NUMERIC)
+		*out /= pow(10, type.scale);
+	return true;
+}
+
+/*
+ * A dictionary counts the distinct values unless the writer gave up on it.
+ * Where the footer does not say, data pages as small as codes show that it did not.
+ */
+static void
+sample_dictionary(Describer *describer, const Leaf *leaf, const Chunk *chunk, double values,
+				  FieldFacts *out)
+{
+	PageHeader header;
+	Error ignored;
+	double entry_size;
+
+	if (!page_stream_start(&describer->pages, describer->file, describer->footer, chunk,
+						   &ignored) ||
+		!page_next(&describer->pages, &header, &ignored) || header.type != PAGE_DICTIONARY ||
+		header.value_count == 0)
+		return;
+	entry_size = (double) header.size / header.value_count;
+	if (leaf->width == 0)
+		out->bytes = MAX(out->bytes, values * entry_size);
+	if (chunk->is_all_coded || (double) chunk->uncompressed_size - header.size < values * 3)
+		out->distinct = header.value_count;
+}
+
+static FieldFacts
+describe_chunk(Describer *describer, const Declared *declared, const Chunk *chunk, bool is_sampled)
+{
+	const Statistics *statistics = &chunk->statistics;
+	const Leaf *leaf = &declared->leaf;
+	Layout layout = type_layout(leaf->type);
+	double rows = (double) chunk->value_count;
+	FieldFacts facts = {
+		.nulls = leaf->max_definition > 0 ? (double) statistics->nulls : 0,
+		.distinct = statistics->distinct > 0 ? (double) statistics->distinct : -1,
+		.bytes = layout == LAYOUT_STRING ? (double) chunk->uncompressed_size
+										 : rows * (double) layout_width(layout),
+	};
+	Range range;
+
+	if (is_sampled && (facts.distinct < 0 || layout == LAYOUT_STRING))
+		sample_dictionary(describer, leaf, chunk, rows - MAX(facts.nulls, 0), &facts);
+	else if (layout == LAYOUT_STRING)
+		facts.bytes = -1;
+	facts.has_range = range_from_statistics(describer->footer, declared, statistics,
+											&describer->scratch, &range) &&
+					  cell_as_number(&range.least, leaf->type, &facts.least) &&
+					  cell_as_number(&range.greatest, leaf->type, &facts.greatest);
+	arena_reset(&describer->scratch);
+	return facts;
+}
+
+static FieldFacts
+describe_nested(const RowGroup *group, const Field *field)
+{
+	FieldFacts facts = {.nulls = -1, .distinct = -1};
+
+	for (uint32_t i = 0; i < field->leaf_count; i++)
+		facts.bytes += (double) group->chunks[field->first_leaf + i].uncompressed_size;
+	return facts;
+}
+
+static FieldFacts
+describe_field(Describer *describer, const Field *field)
+{
+	const Footer *footer = describer->footer;
+	const Leaf *leaf = &footer->schema.leaves[field->first_leaf];
+	uint32_t stride = (footer->row_group_count + SAMPLED_GROUPS - 1) / SAMPLED_GROUPS;
+	FieldFacts facts = {.type = binding_inferred_type(&footer->schema, field)};
+	Declared declared = {.leaf = *leaf, .type = leaf->type};
+	FactsSum sum = {0};
+
+	for (uint32_t i = 0; i < footer->row_group_count; i++)
+	{
+		const RowGroup *group = &footer->row_groups[i];
+		FieldFacts part =
+			field->kind == FIELD_SCALAR
+				? describe_chunk(describer, &declared, &group->chunks[field->first_leaf],
+								 i % stride == 0 && group->rows > 0)
+				: describe_nested(group, field);
+
+		facts_add(&sum, &part, (double) group->rows, 1);
+	}
+	facts_total(&sum, &facts);
+	facts.type_name = facts.type.id == TYPE_OPAQUE ? "timetz" : NULL;
+	facts.untyped = leaf->annotation == ANNOTATION_NULL &&
+					(field->kind == FIELD_SCALAR || facts.type.id == TYPE_ARRAY);
+	if (facts.untyped)
+		facts.type = field->kind == FIELD_SCALAR ? type_plain(TYPE_TEXT)
+												 : type_array_of(type_plain(TYPE_TEXT));
+	return facts;
+}
+
+static bool
+describe_fields(Describer *describer, Memory *memory, FileFacts *out, Error *err)
+{
+	const Footer *footer = describer->footer;
+	const Field *root = &footer->schema.root;
+	Arena names = {.memory = memory};
+
+	for (uint32_t i = 0; i < footer->row_group_count; i++)
+		out->rows += (double) footer->row_groups[i].rows;
+	out->field_count = root->child_count;
+	TRY(out->fields = memory_alloc(memory, root->child_count * sizeof(FieldFacts), err));
+	for (uint32_t i = 0; i < root->child_count; i++)
+	{
+		size_t size = strlen(root->child_names[i]) + 1;
+		char *name;
+
+		TRY(name = arena_alloc_bytes(&names, size, err));
+		out->fields[i] = describe_field(describer, &root->children[i]);
+		out->fields[i].name = memcpy(name, root->child_names[i], size);
+	}
+	return true;
+}
+
+static bool
+load_facts(const File *file, Memory *memory, void **out, Error *err)
+{
+	Memory *scratch = memory_create(memory, "Parquet statistics", MEMORY_UNLIMITED);
+	ReadCounts counts = {0};
+	Describer describer = {.file = file,
+						   .pages = {.counts = &counts, .input.memory = scratch},
+						   .scratch.memory = scratch};
+	bool is_done;
+
+	*out = MEMORY_NEW(memory, FileFacts, 1);
+	is_done = footer_get(file, scratch, &describer.footer, err) &&
+			  describe_fields(&describer, memory, *out, err);
+	memory_destroy(scratch);
+	return is_done;
+}
+
+bool
+describe_file(const File *file, Memory *memory, FileFacts *out, Error *err)
+{
+	FileFacts *kept;
+
+	TRY(remembered_get(file, load_facts, memory, (void **) &kept, err));
+	*out = *kept;
+	TRY(out->fields = memory_alloc(memory, kept->field_count * sizeof(FieldFacts), err));
+	memcpy(out->fields, kept->fields, kept->field_count * sizeof(FieldFacts));
+	return true;
+}

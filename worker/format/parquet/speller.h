@@ -1,0 +1,43 @@
+/*
+ * speller.h
+ *		Writes single values as JSON, the way to_jsonb does in the time zone UTC.
+ */
+#ifndef DRILL_PARQUET_SPELLER_H
+#define DRILL_PARQUET_SPELLER_H
+
+#include "base/arena.h"
+#include "expr/environment.h"
+
+typedef struct Speller
+{
+	const Environment *environment; /* the default one */
+	Arena *arena;
+	Buffer *out;
+} Speller;
+
+/* The bytes as they are. */
+MUST_CHECK static inline bool
+speller_write(Speller *speller, const void *bytes, size_t size, Error *err)
+{
+	Buffer *out = speller->out;
+
+	if (UNLIKELY(out->size + size >= out->capacity))
+		return buffer_append(out, bytes, size, err);
+	memcpy(out->data + out->size, bytes, size);
+	out->size += size;
+	return true;
+}
+
+#define speller_literal(speller, text, err) speller_write(speller, text, sizeof(text) - 1, err)
+
+/* Valid UTF-8, as a JSON string. */
+MUST_CHECK bool speller_string(Speller *speller, const char *text, size_t size, Error *err);
+
+/* A value in the type's canonical layout. */
+MUST_CHECK bool speller_value(Speller *speller, const void *value, DataType type, Error *err);
+
+/* The text that ->> would give for the value, without writing anything. */
+MUST_CHECK bool speller_text(Speller *speller, const void *value, DataType type, StringView *out,
+							 Error *err);
+
+#endif
