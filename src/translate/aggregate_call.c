@@ -207,7 +207,7 @@ spell_exact_average(const Spelling *spelling)
 {
 	Scalar *sum = spell_sum(spelling);
 
-	return function_arithmetic(FN_DIVIDE, as_numeric(sum), as_numeric(spell_count(spelling)));
+	return function_average(as_numeric(sum), spell_count(spelling));
 }
 
 static Scalar *
