@@ -1,0 +1,60 @@
+"""The optimizer's rewrites happen where they should, and change no answer."""
+
+import pytest
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tables(db):
+    db.table("fact", "shop int, item int, price int", "SELECT i % 50, i % 1000, i FROM generate_series(1, 60000) i",
+             row_group_rows=30000)
+    db.table("shop", "id int, city text", "SELECT i, 'c' || i % 4 FROM generate_series(1, 60) i")
+    db.table("item", "id int, kind int", "SELECT i, i % 100 FROM generate_series(1, 1000) i")
+
+
+def line_with(db, sql, words):
+    lines = str(db.explain(sql)).splitlines()
+    return next(number for number, line in enumerate(lines) if all(word in line for word in words))
+
+
+def test_the_large_table_is_probed_and_filtered_by_the_small_ones(db):
+    sql = "SELECT price FROM shop, item, fact WHERE shop.id = shop AND item.id = item AND kind = 3 AND city = 'c3'"
+    db.same(sql)
+    assert line_with(db, sql, ["table: fact"]) < line_with(db, sql, ["table: item"])
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT city, count(*), sum(price * 2::numeric), avg(price) FROM fact JOIN shop ON id = shop GROUP BY 1",
+        "SELECT id, count(price), min(price) FROM shop LEFT JOIN fact ON id = shop GROUP BY 1",
+    ],
+)
+def test_aggregating_before_a_join(db, sql):
+    db.same(sql)
+    assert line_with(db, sql, ["Aggregate", "keys: ", "shop;"]) > line_with(db, sql, ["Join"])
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id, count(*) FROM shop LEFT JOIN fact ON id = shop GROUP BY 1",
+        "SELECT id, sum(coalesce(price, 1)) FROM shop LEFT JOIN fact ON id = shop GROUP BY 1",
+        "SELECT city, sum(1000 / shop) FROM fact JOIN shop ON id = shop GROUP BY 1",
+        "SELECT city, count(DISTINCT item), sum(price) FROM fact JOIN shop ON id = shop GROUP BY 1",
+    ],
+)
+def test_aggregates_that_must_stay_after_the_join(db, sql):
+    db.same(sql)
+
+
+def test_join_keys_reach_a_scan_below_an_aggregate(db):
+    db.same(
+        """SELECT id, total FROM item JOIN (SELECT item, sum(price) total FROM fact GROUP BY 1) t ON item = id
+           WHERE kind = 7"""
+    )
+
+
+def test_more_tables_than_the_search_takes_at_once(db):
+    tables = ", ".join(f"shop s{n}" for n in range(14))
+    chain = " AND ".join(f"s{n}.id = s{n + 1}.id + 1" for n in range(13))
+    db.same(f"SELECT s0.id, s13.city FROM {tables} WHERE {chain}")
