@@ -2,8 +2,8 @@
  * utf8.h
  *		Checks that bytes from a file are text that PostgreSQL can hold.
  */
-#ifndef DRILL_UTF8_H
-#define DRILL_UTF8_H
+#ifndef DRILL_FORMAT_UTF8_H
+#define DRILL_FORMAT_UTF8_H
 
 #include <stdbool.h>
 #include <stddef.h>

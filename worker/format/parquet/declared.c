@@ -54,8 +54,7 @@ declared_plan(const Leaf *leaf, DataType type, const Environment *environment, D
 		out->recast = RECAST_NONE;
 	else if (out->leaf.type.id == TYPE_TEXT)
 		out->recast = RECAST_PARSE;
-	else if (type.id == TYPE_OPAQUE || (type.id == TYPE_TEXT && type.precision > 0) ||
-			 type.id == TYPE_BPCHAR)
+	else if (type.id == TYPE_OPAQUE || type.id == TYPE_TEXT || type.id == TYPE_BPCHAR)
 		out->recast = RECAST_FORMAT;
 	else
 		out->recast = RECAST_CAST;
@@ -112,19 +111,17 @@ static bool
 format_all(const Declared *declared, uint32_t count, Arena *arena, Vector *vector, Error *err)
 {
 	const Leaf *leaf = &declared->leaf;
-	Vector flat = vector_canonical(vector, leaf->type, count, arena);
-	StringView *texts = ARENA_NEW(arena, StringView, count);
+	Vector texts;
 
-	for (uint32_t i = 0; i < count; i++)
-	{
-		Cell cell = vector_cell(&flat, i);
-
-		TRY(cast_format(&cell, leaf->type, declared->environment, arena, &texts[i], err));
-		if (leaf->meaning == MEANING_TIME && leaf->is_utc && declared->type.id == TYPE_OPAQUE)
-			TRY(append_utc(&texts[i], arena, err));
-	}
-	*vector = (Vector){.layout = LAYOUT_STRING, .values = texts};
-	return declared->type.id == TYPE_OPAQUE || parse_all(declared, count, arena, vector, err);
+	TRY(cast_vector(vector, leaf->type, type_plain(TYPE_TEXT), count, declared->environment, arena,
+					&texts, err));
+	*vector = vector_flatten(&texts, count, arena);
+	if (declared->type.id != TYPE_OPAQUE)
+		return type_equal(declared->type, type_plain(TYPE_TEXT)) ||
+			   parse_all(declared, count, arena, vector, err);
+	for (uint32_t i = 0; leaf->meaning == MEANING_TIME && leaf->is_utc && i < count; i++)
+		TRY(append_utc((StringView *) vector->values + i, arena, err));
+	return true;
 }
 
 bool

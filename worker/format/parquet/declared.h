@@ -13,7 +13,7 @@ typedef enum Recast
 {
 	RECAST_NONE,
 	RECAST_PARSE,  /* text, by the type's input function */
-	RECAST_FORMAT, /* to the text of a type that workers do not know */
+	RECAST_FORMAT, /* to text, or to the text of a type that workers do not know */
 	RECAST_CAST
 } Recast;
 

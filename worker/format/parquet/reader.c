@@ -359,6 +359,7 @@ static const char *const endings[] = {".parquet", ".parq", ".pq", NULL};
 const Format parquet_format = {
 	.name = "parquet",
 	.endings = endings,
+	.morsel_name = "Row Groups",
 	.skipped_name = "Row Groups Skipped",
 	.describe = parquet_describe,
 	.open = parquet_open,
