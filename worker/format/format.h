@@ -53,6 +53,15 @@ typedef struct ColumnBound
 	uint32_t value_count;
 } ColumnBound;
 
+/* A bound's cell, in one of the integer layouts. */
+static inline Int128
+format_bound_integer(const Cell *cell, Layout layout)
+{
+	if (layout == LAYOUT_INT32)
+		return cell->int32;
+	return layout == LAYOUT_INT64 ? cell->int64 : cell->int128;
+}
+
 /* A top-level field of a file, with what its metadata tells cheaply. */
 typedef struct FieldFacts
 {
@@ -80,6 +89,7 @@ typedef struct ReadCounts
 	uint64_t bytes_read;
 	uint64_t morsels_skipped;
 	uint64_t pages_skipped;
+	uint64_t morsels_cached;
 } ReadCounts;
 
 /* One thread's decoding state and buffers, reused from morsel to morsel.  Formats extend it. */
@@ -117,7 +127,11 @@ typedef struct Format
 
 	Reader *(*create_reader)(const ReadRequest *request, Memory *memory);
 
-	/* The bounds last only for this call. */
+	/* Optional: whether start would skip the morsel for what is known without any reading. */
+	bool (*rules_out)(Reader *reader, const Source *source, const Morsel *morsel,
+					  const ColumnBound *bounds, size_t bound_count);
+
+	/* The bounds last only for this call.  It may be called again before a morsel's end. */
 	bool (*start)(Reader *reader, const Source *source, const Morsel *morsel,
 				  const ColumnBound *bounds, size_t bound_count, Error *err);
 

@@ -50,7 +50,7 @@ void
 kept_configure(Memory *worker, size_t worker_limit)
 {
 	parent = worker;
-	limit = worker_limit / 2;
+	limit = worker_limit / 4 * 3;
 	if (worker)
 		memory_set_reclaimer(worker, kept_reclaim);
 	shrink_to_limit();
@@ -186,4 +186,10 @@ size_t
 kept_bytes(void)
 {
 	return total;
+}
+
+size_t
+kept_limit(void)
+{
+	return limit;
 }

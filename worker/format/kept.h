@@ -2,7 +2,7 @@
  * kept.h
  *		What the worker keeps from query to query: facts about files, and columns.
  *
- * Entries take at most half of the worker's memory.  The least recently used
+ * Entries take at most three quarters of the worker's memory.  The least recently used
  * make room for new ones, and for any query that needs the memory.
  */
 #ifndef DRILL_KEPT_H
@@ -43,5 +43,6 @@ bool kept_has_room(uint64_t since);
 bool kept_reclaim(size_t bytes);
 
 size_t kept_bytes(void);
+size_t kept_limit(void);
 
 #endif

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "expr/compare.h"
+#include "expr/program.h"
 #include "proto/decimal.h"
 #include "proto/function.h"
 
@@ -48,10 +49,21 @@ is_call(const Drill__Expr *expr, FunctionId function)
 	return expr->kind == DRILL__EXPR_KIND__CALL && expr->index == function;
 }
 
+/* find_neighbours refuses the pairs of types between which such a cast may round or shift. */
+static bool
+is_plain_cast(const Drill__Expr *expr)
+{
+	if (expr->n_args != 1)
+		return false;
+	if (is_call(expr, FN_SAFE_CAST))
+		return type_is_integer(type_plain(expr->args[0]->type->id));
+	return is_call(expr, FN_WIDEN) || is_call(expr, FN_COMPARABLE_MOMENT);
+}
+
 static bool
 is_subject(const Subject *subject, const Drill__Expr *expr)
 {
-	while (is_call(expr, FN_WIDEN) && expr->n_args == 1)
+	while (is_plain_cast(expr))
 		expr = expr->args[0];
 	return expr->kind == DRILL__EXPR_KIND__COLUMN && expr->index == subject->column;
 }
@@ -81,14 +93,6 @@ is_integer_layout(Layout layout)
 	return layout == LAYOUT_INT32 || layout == LAYOUT_INT64 || layout == LAYOUT_INT128;
 }
 
-static Int128
-cell_integer(const Cell *cell, Layout layout)
-{
-	if (layout == LAYOUT_INT32)
-		return cell->int32;
-	return layout == LAYOUT_INT64 ? cell->int64 : cell->int128;
-}
-
 /* False if the layout cannot hold it. */
 static bool
 integer_cell(Int128 value, Layout layout, Cell *out)
@@ -99,7 +103,7 @@ integer_cell(Int128 value, Layout layout, Cell *out)
 		out->int64 = (int64_t) value;
 	else
 		out->int128 = value;
-	return cell_integer(out, layout) == value;
+	return format_bound_integer(out, layout) == value;
 }
 
 /* Of value / divisor. */
@@ -120,7 +124,7 @@ number_neighbours(const Subject *subject, DataType type, const Cell *constant, N
 	Layout layout = type_layout(type);
 	int scale = type.id == TYPE_NUMERIC ? type.scale : 0;
 	int column_scale = subject->type.id == TYPE_NUMERIC ? subject->type.scale : 0;
-	Int128 value = layout == LAYOUT_STRING ? 0 : cell_integer(constant, layout);
+	Int128 value = layout == LAYOUT_STRING ? 0 : format_bound_integer(constant, layout);
 
 	TRY(is_integer_layout(subject->layout));
 	TRY(layout != LAYOUT_STRING || decimal_parse(&constant->string, &value, &scale));
@@ -149,7 +153,38 @@ is_exact_number(DataType type)
 	return type_is_integer(type) || type.id == TYPE_NUMERIC;
 }
 
-/* False unless expr is a constant that a bound can be made of. */
+static bool
+uses_columns(const Drill__Expr *expr)
+{
+	for (size_t i = 0; i < expr->n_args; i++)
+		if (uses_columns(expr->args[i]))
+			return true;
+	return expr->kind == DRILL__EXPR_KIND__COLUMN;
+}
+
+/* False for NULL, and for an expression that needs a row or fails. */
+static bool
+evaluate(const Subject *subject, const Drill__Expr *expr, DataType type, Cell *out)
+{
+	ProgramScope scope = {NULL, 0, 1, subject->environment, subject->arena->memory};
+	Drill__Expr **list;
+	Program *program;
+	Vector result;
+	Error ignored;
+
+	if (expr->kind == DRILL__EXPR_KIND__CONSTANT)
+		return expr->has_value && cell_from_bytes(expr->value, type_layout(type), out);
+	TRY(!uses_columns(expr));
+	list = ARENA_NEW(subject->arena, Drill__Expr *, 1);
+	*list = (Drill__Expr *) expr;
+	TRY(program_compile(list, 1, &scope, &program, &ignored));
+	TRY(program_run(program, 0, &(Batch){1, NULL}, &result, &ignored));
+	result = vector_canonical(&result, type, 1, subject->arena);
+	*out = vector_cell(&result, 0);
+	return !vector_is_null(&result, 0);
+}
+
+/* False unless expr has one value, that a bound can be made of. */
 static bool
 find_neighbours(const Subject *subject, const Drill__Expr *expr, Neighbours *out)
 {
@@ -157,9 +192,7 @@ find_neighbours(const Subject *subject, const Drill__Expr *expr, Neighbours *out
 	DataType type;
 	Cell constant = {.int128 = 0};
 
-	TRY(expr->kind == DRILL__EXPR_KIND__CONSTANT && expr->has_value);
-	TRY(type_decode(expr->type, &type) &&
-		cell_from_bytes(expr->value, type_layout(type), &constant));
+	TRY(type_decode(expr->type, &type) && evaluate(subject, expr, type, &constant));
 	*out = (Neighbours){.below.int128 = 0};
 	if (is_exact_number(subject->type) && is_exact_number(type))
 		return number_neighbours(subject, type, &constant, out);
@@ -261,7 +294,8 @@ bound_order(const Subject *subject, const Drill__Expr *call, bool subject_first)
 		return bound;
 	edge = is_least ? near.above : near.below;
 	if (is_strict && near.is_exact && is_integer_layout(subject->layout) &&
-		(__builtin_add_overflow(cell_integer(&edge, subject->layout), is_least ? 1 : -1, &next) ||
+		(__builtin_add_overflow(format_bound_integer(&edge, subject->layout), is_least ? 1 : -1,
+								&next) ||
 		 !integer_cell(next, subject->layout, &edge)))
 		return nothing;
 	bound.has_least = is_least;

@@ -7,9 +7,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unicode/ustring.h>
 
 #include "expr/cast.h"
+#include "format/utf8.h"
 
 #define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
 
@@ -139,12 +139,9 @@ static bool
 parse_text(const Table *table, uint32_t column, const char *text, Arena *arena, Cell *out,
 		   Error *err)
 {
-	UErrorCode status = U_ZERO_ERROR;
-
 	if (table->message->columns[column]->n_subpath > 0)
 		return error_set(err, ERROR_UNSUPPORTED, "cannot look for keys in the name of a folder");
-	u_strFromUTF8(NULL, 0, NULL, text, -1, &status);
-	if (status == U_INVALID_CHAR_FOUND)
+	if (!utf8_is_text(text, strlen(text)))
 		return error_set(err, ERROR_BAD_ENCODING, "the name of a file or folder is not UTF-8");
 	return cast_parse(text, (uint32_t) strlen(text), table->types[column],
 					  table->request.environment, arena, out, err);

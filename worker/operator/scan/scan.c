@@ -5,6 +5,7 @@
  * Each lane claims a morsel from the queue and moves through it a window at a
  * time.  The sieve narrows the window, and only then are the other columns read.
  */
+#include "format/cache/cache.h"
 #include "operator/runtime_filter.h"
 #include "operator/scan/bounds.h"
 #include "operator/scan/sieve.h"
@@ -36,6 +37,7 @@ typedef struct Scan
 	Table table;
 	MorselQueue *queue;
 	Sieve *sieve;
+	bool uses_cache;
 	ColumnBound *bounds; /* those of the conditions */
 	size_t bound_count;
 	ScanLane *lanes;
@@ -53,7 +55,9 @@ reader_for(Operator *self, ScanLane *lane, const Format *format)
 		return entry;
 	entry = MEMORY_NEW(self->memory, LaneReader, 1);
 	entry->format = format;
-	entry->reader = format->create_reader(&scan->table.request, self->memory);
+	entry->reader = scan->uses_cache
+						? cache_create_reader(format, &scan->table.request, self->memory)
+						: format->create_reader(&scan->table.request, self->memory);
 	entry->next = lane->readers;
 	return lane->readers = entry;
 }
@@ -67,6 +71,8 @@ report_counts(Operator *self, LaneReader *entry)
 	if (now.morsels_skipped > before.morsels_skipped)
 		operator_count(self, entry->format->skipped_name,
 					   now.morsels_skipped - before.morsels_skipped);
+	if (now.morsels_cached > before.morsels_cached)
+		operator_count(self, "From Cache", now.morsels_cached - before.morsels_cached);
 	if (now.pages_skipped > before.pages_skipped)
 		operator_count(self, "Pages Skipped", now.pages_skipped - before.pages_skipped);
 	if (now.bytes_read > before.bytes_read)
@@ -105,17 +111,19 @@ collect_bounds(Operator *self, const ScanFile *file, Arena *arena, size_t *count
 static bool
 start_morsel(Operator *self, ScanLane *lane, Error *err)
 {
+	const Scan *scan = self->state;
 	const ScanFile *file = lane->claim.file;
 	LaneReader *entry = lane->current = reader_for(self, lane, file->format);
 	const ColumnBound *bounds;
 	size_t bound_count;
 
 	lane->window.file = file;
+	lane->window.format = scan->uses_cache ? &cache_format : file->format;
 	lane->window.reader = entry->reader;
 	lane->is_reading = true;
 	bounds = collect_bounds(self, file, &lane->window.arena, &bound_count);
-	TRY(file->format->start(entry->reader, file->source, lane->claim.morsel, bounds, bound_count,
-							err));
+	TRY(lane->window.format->start(entry->reader, file->source, lane->claim.morsel, bounds,
+								   bound_count, err));
 	operator_count(self, file->format->morsel_name, 1);
 	return true;
 }
@@ -204,6 +212,7 @@ scan_create(Operator *self, Error *err)
 	scan->bounds = ARENA_NEW(&arena, ColumnBound, table->width);
 	scan->bound_count = bounds_derive(table, &arena, scan->bounds);
 	scan->queue = queue_create(self, table);
+	scan->uses_cache = table->message->use_cache && cache_suits(&table->request);
 
 	scan->lanes = MEMORY_NEW(self->memory, ScanLane, self->lanes);
 	for (ScanLane *lane = scan->lanes; lane < scan->lanes + self->lanes; lane++)

@@ -38,7 +38,7 @@ window_advance(Window *window, Error *err)
 	window->depth = 0;
 	for (uint32_t i = 0; i < window->table->width; i++)
 		window->column_depths[i] = NOT_FETCHED;
-	return window->file->format->advance(window->reader, &window->rows, err);
+	return window->format->advance(window->reader, &window->rows, err);
 }
 
 void
@@ -88,9 +88,9 @@ window_fetch(Window *window, const uint32_t *columns, size_t count, Error *err)
 			*vector =
 				vector_gather(vector, alive_since(window, depth), window->rows, &window->arena);
 		else
-			TRY(file->format->read(window->reader, window->table->request_columns[column],
-								   window->depth > 0 ? alive_since(window, 0) : NULL, window->rows,
-								   vector, err));
+			TRY(window->format->read(window->reader, window->table->request_columns[column],
+									 window->depth > 0 ? alive_since(window, 0) : NULL,
+									 window->rows, vector, err));
 	}
 	return true;
 }

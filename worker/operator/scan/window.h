@@ -14,6 +14,7 @@ typedef struct Window
 {
 	const Table *table;
 	const ScanFile *file;
+	const Format *format; /* of the reader: the file's own, or the cache in front of it */
 	Reader *reader;
 
 	uint32_t rows;	 /* alive */
