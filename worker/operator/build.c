@@ -21,6 +21,7 @@ static const struct
 	KIND(SORT) = {sort_create, 1},
 	KIND(LIMIT) = {limit_create, 1},
 	KIND(UNION_ALL) = {union_create, ANY_INPUTS},
+	KIND(WINDOW) = {window_create, 1},
 	KIND(SENDER) = {sender_create, 1},
 	KIND(RECEIVER) = {receiver_create, 0},
 };

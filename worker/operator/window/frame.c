@@ -1,0 +1,182 @@
+/*
+ * frame.c
+ *		Frames in ROWS and GROUPS, and exclusion.  range_edge.c has RANGE's offsets.
+ */
+#include "operator/window/frame.h"
+
+#include "operator/window/range_edge.h"
+
+static bool
+edge_has_offset(const FrameEdge *edge)
+{
+	return edge->kind == DRILL__FRAME_EDGE_KIND__PRECEDING ||
+		   edge->kind == DRILL__FRAME_EDGE_KIND__FOLLOWING;
+}
+
+static bool
+decode_edge(const Frame *frame, const Drill__FrameEdge *message, bool is_end, FrameEdge *out,
+			Error *err)
+{
+	const Drill__Expr *offset = message->offset;
+
+	*out = (FrameEdge){.kind = message->kind, .is_end = is_end};
+	if ((unsigned) message->kind > DRILL__FRAME_EDGE_KIND__FOLLOWING)
+		return error_bad_plan(err, "unknown edge of a frame");
+	if (!edge_has_offset(out))
+		return true;
+	if (!offset || offset->kind != DRILL__EXPR_KIND__CONSTANT ||
+		!type_decode(offset->type, &out->offset_type) ||
+		(offset->has_value &&
+		 !cell_from_bytes(offset->value, type_layout(out->offset_type), &out->offset)))
+		return error_bad_plan(err, "a frame's offset is no constant");
+	out->offset_is_null = !offset->has_value;
+	if (type_is_integer(out->offset_type) && out->offset_type.id != TYPE_INT8)
+		out->offset.int64 = out->offset.int32;
+
+	if (frame->unit == DRILL__FRAME_UNIT__RANGE
+			? !frame->key || !range_edge_accepts(frame->key_type, out->offset_type)
+			: !type_is_integer(out->offset_type))
+		return error_bad_plan(err, "a frame's offset has the wrong type");
+	return true;
+}
+
+bool
+frame_decode(const Operator *owner, const SortKey *order, Frame *out, Error *err)
+{
+	const Drill__Window *plan = owner->plan->window;
+
+	if ((unsigned) plan->unit > DRILL__FRAME_UNIT__GROUPS ||
+		(unsigned) plan->exclusion > DRILL__FRAME_EXCLUSION__TIES)
+		return error_bad_plan(err, "unknown kind of frame");
+	*out = (Frame){.unit = plan->unit, .exclusion = plan->exclusion};
+	if (plan->n_order == 1)
+	{
+		out->key = order;
+		out->key_type = owner->inputs[0]->types[order->column];
+	}
+	TRY(decode_edge(out, plan->start, false, &out->edges[0], err));
+	return decode_edge(out, plan->end, true, &out->edges[1], err);
+}
+
+bool
+frame_check_offsets(const Frame *frame, Error *err)
+{
+	for (const FrameEdge *edge = frame->edges; edge < frame->edges + 2; edge++)
+	{
+		const char *which = edge->is_end ? "ending" : "starting";
+
+		if (edge->offset_is_null)
+			return error_set(err, ERROR_NULL_NOT_ALLOWED, "frame %s offset must not be null",
+							 which);
+		if (edge_has_offset(edge) && frame->unit != DRILL__FRAME_UNIT__RANGE &&
+			edge->offset.int64 < 0)
+			return error_set(err, ERROR_BAD_FRAME_OFFSET, "frame %s offset must not be negative",
+							 which);
+	}
+	return true;
+}
+
+bool
+frame_keeps_peers_together(const Frame *frame)
+{
+	if (frame->exclusion == DRILL__FRAME_EXCLUSION__SELF ||
+		frame->exclusion == DRILL__FRAME_EXCLUSION__TIES)
+		return false;
+	return frame->unit != DRILL__FRAME_UNIT__ROWS ||
+		   (frame->edges[0].kind == DRILL__FRAME_EDGE_KIND__UNBOUNDED &&
+			frame->edges[1].kind == DRILL__FRAME_EDGE_KIND__UNBOUNDED);
+}
+
+/* How many rows or groups the edge lies past the current one's start. */
+static int64_t
+edge_distance(const FrameEdge *edge)
+{
+	int64_t offset = edge_has_offset(edge) ? MIN(edge->offset.int64, TABLE_MOST_ROWS) : 0;
+
+	return (edge->kind == DRILL__FRAME_EDGE_KIND__PRECEDING ? -offset : offset) + edge->is_end;
+}
+
+static uint32_t
+clamp(int64_t value, uint32_t least, uint32_t greatest)
+{
+	return (uint32_t) MAX(MIN(value, (int64_t) greatest), (int64_t) least);
+}
+
+static bool
+count_groups(const FrameEdge *edge, Stretch *stretch, uint32_t *out, Error *err)
+{
+	const Spans *partitions = stretch_partitions(stretch);
+	const Run *run = stretch->run;
+	int64_t distance = edge_distance(edge);
+
+	TRY(run_number_peers(stretch->run, err));
+	for (uint32_t i = 0; i < stretch->count; i++)
+		out[i] = run->peer_starts[clamp(run->peer_numbers[stretch->first + i] + distance,
+										run->peer_numbers[partitions->starts[i]],
+										run->peer_numbers[partitions->ends[i]])];
+	return true;
+}
+
+static bool
+find_edge(const Frame *frame, const FrameEdge *edge, FrameCursor *cursor, Stretch *stretch,
+		  uint32_t **out, Error *err)
+{
+	const Spans *spans = stretch_partitions(stretch);
+	bool in_rows = frame->unit == DRILL__FRAME_UNIT__ROWS;
+
+	if (edge->kind == DRILL__FRAME_EDGE_KIND__UNBOUNDED || (!edge_has_offset(edge) && !in_rows))
+	{
+		if (edge->kind != DRILL__FRAME_EDGE_KIND__UNBOUNDED)
+			spans = stretch_peers(stretch);
+		*out = edge->is_end ? spans->ends : spans->starts;
+		return true;
+	}
+
+	*out = ARENA_NEW(stretch->arena, uint32_t, stretch->count);
+	if (frame->unit == DRILL__FRAME_UNIT__RANGE)
+		return range_edge_find(frame, edge, stretch, &cursor->positions[edge->is_end], *out, err);
+	if (!in_rows)
+		return count_groups(edge, stretch, *out, err);
+	for (int64_t i = 0, base = stretch->first + edge_distance(edge); i < stretch->count; i++)
+		(*out)[i] = clamp(base + i, spans->starts[i], spans->ends[i]);
+	return true;
+}
+
+bool
+frame_find(const Frame *frame, FrameCursor *cursor, Stretch *stretch, Error *err)
+{
+	if (frame->exclusion != DRILL__FRAME_EXCLUSION__NO_OTHERS)
+		stretch_peers(stretch);
+	TRY(find_edge(frame, &frame->edges[0], cursor, stretch, &stretch->frames.starts, err));
+	return find_edge(frame, &frame->edges[1], cursor, stretch, &stretch->frames.ends, err);
+}
+
+static int
+add_part(FramePart *parts, int count, FramePart whole, uint32_t start, uint32_t end)
+{
+	FramePart part = {MAX(whole.start, start), MIN(whole.end, end)};
+
+	if (part.start >= part.end)
+		return count;
+	parts[count] = part;
+	return count + 1;
+}
+
+int
+frame_parts(const Frame *frame, const Stretch *stretch, uint32_t i,
+			FramePart parts[FRAME_MOST_PARTS])
+{
+	FramePart whole = {stretch->frames.starts[i], stretch->frames.ends[i]};
+	uint32_t position = stretch->first + i;
+	FramePart excluded = {position, position + 1};
+	int count;
+
+	if (frame->exclusion == DRILL__FRAME_EXCLUSION__NO_OTHERS)
+		return add_part(parts, 0, whole, 0, UINT32_MAX);
+	if (frame->exclusion != DRILL__FRAME_EXCLUSION__SELF)
+		excluded = (FramePart){stretch->peers.starts[i], stretch->peers.ends[i]};
+	count = add_part(parts, 0, whole, 0, excluded.start);
+	if (frame->exclusion == DRILL__FRAME_EXCLUSION__TIES)
+		count = add_part(parts, count, whole, position, position + 1);
+	return add_part(parts, count, whole, excluded.end, UINT32_MAX);
+}
