@@ -13,24 +13,12 @@
 
 #include "translate/rule_text.h"
 
-static Scalar *
-argument(const FunctionCall *call, int position)
-{
-	return list_nth(call->args, position);
-}
-
-static bool
-is_constant(const Scalar *scalar)
-{
-	return scalar->kind == SCALAR_CONSTANT && !scalar->is_null;
-}
-
 char *
 rule_constant_text(const FunctionCall *call, int position)
 {
-	const Scalar *scalar = argument(call, position);
+	const Scalar *scalar = rule_argument(call, position);
 
-	if (!is_constant(scalar) || type_layout(scalar->type) != LAYOUT_STRING)
+	if (!rule_is_constant(scalar) || type_layout(scalar->type) != LAYOUT_STRING)
 		return NULL;
 	return pnstrdup(string_bytes(&scalar->value.string), scalar->value.string.length);
 }
@@ -46,7 +34,7 @@ rule_text_constant(const char *text)
 static bool
 can_count_characters(FunctionCall *call)
 {
-	if (GetDatabaseEncoding() != PG_SQL_ASCII || argument(call, 0)->type.id == TYPE_BYTEA)
+	if (GetDatabaseEncoding() != PG_SQL_ASCII || rule_argument(call, 0)->type.id == TYPE_BYTEA)
 		return true;
 	function_refuse(call, "%s counts bytes in encoding SQL_ASCII", function_label(call->id));
 	return false;
@@ -55,7 +43,7 @@ can_count_characters(FunctionCall *call)
 bool
 rule_can_search(FunctionCall *call)
 {
-	if (argument(call, 0)->type.id == TYPE_BYTEA)
+	if (rule_argument(call, 0)->type.id == TYPE_BYTEA)
 		return true;
 	if (OidIsValid(call->collation) && get_collation_isdeterministic(call->collation))
 		return can_count_characters(call);
@@ -98,23 +86,23 @@ rule_text_length(FunctionCall *call)
 Scalar *
 rule_text_length_cast(FunctionCall *call)
 {
-	const Scalar *modifier = argument(call, 1);
-	const Scalar *is_explicit = argument(call, 2);
+	const Scalar *modifier = rule_argument(call, 1);
+	const Scalar *is_explicit = rule_argument(call, 2);
 
-	if (!is_constant(modifier) || !is_constant(is_explicit) || !is_explicit->value.boolean ||
-		modifier->value.int32 <= VARHDRSZ)
+	if (!rule_is_constant(modifier) || !rule_is_constant(is_explicit) ||
+		!is_explicit->value.boolean || modifier->value.int32 <= VARHDRSZ)
 		return function_refuse(call, "PostgreSQL checks the length of text that is assigned");
 	call->type.precision = modifier->value.int32 - VARHDRSZ;
-	call->args = list_make1(argument(call, 0));
+	call->args = list_make1(rule_argument(call, 0));
 	return rule_text_characters(call);
 }
 
 Scalar *
 rule_substring(FunctionCall *call)
 {
-	const Scalar *length = list_length(call->args) > 2 ? argument(call, 2) : NULL;
+	const Scalar *length = list_length(call->args) > 2 ? rule_argument(call, 2) : NULL;
 
-	if (length && (!is_constant(length) || length->value.int32 < 0))
+	if (length && (!rule_is_constant(length) || length->value.int32 < 0))
 		call->id = FN_SUBSTRING_ANY_LENGTH;
 	return rule_text_characters(call);
 }
@@ -124,7 +112,7 @@ may_end_in_escape(const Scalar *pattern)
 {
 	const StringView *text = &pattern->value.string;
 
-	return !is_constant(pattern) ||
+	return !rule_is_constant(pattern) ||
 		   (text->length > 0 && string_bytes(text)[text->length - 1] == '\\');
 }
 
@@ -132,7 +120,7 @@ static Scalar *
 lowered(const FunctionCall *call, int position, const char **refusal)
 {
 	return function_translate(call->environment, F_LOWER_TEXT, type_plain(TYPE_TEXT),
-							  list_make1(argument(call, position)), call->collation, refusal);
+							  list_make1(rule_argument(call, position)), call->collation, refusal);
 }
 
 /* ILIKE is LIKE with both sides in lower case, in PostgreSQL too. */
@@ -145,7 +133,7 @@ rule_like(FunctionCall *call)
 
 	if (!rule_can_search(call))
 		return NULL;
-	if (may_end_in_escape(argument(call, 1)))
+	if (may_end_in_escape(rule_argument(call, 1)))
 		call->id = FN_LIKE_ANY_PATTERN;
 	if (function == F_TEXTICLIKE || function == F_BPCHARICLIKE || negated_ilike)
 	{
@@ -198,7 +186,7 @@ rule_byte_format(FunctionCall *call)
 	{
 		if (pg_strcasecmp(name, formats[i]) != 0)
 			continue;
-		call->args = list_make2(argument(call, 0), rule_text_constant(formats[i]));
+		call->args = list_make2(rule_argument(call, 0), rule_text_constant(formats[i]));
 		return call->id == FN_DECODE ? rule_text_bytes(call) : function_finish(call);
 	}
 	return function_refuse(call, "%s needs a known, constant format", function_label(call->id));
@@ -211,6 +199,6 @@ rule_convert_to(FunctionCall *call)
 
 	if (!encoding || pg_char_to_encoding(encoding) != PG_UTF8)
 		return function_refuse(call, "workers convert text only to UTF8");
-	call->args = list_make1(argument(call, 0));
+	call->args = list_make1(rule_argument(call, 0));
 	return function_finish(call);
 }

@@ -7,6 +7,19 @@
 
 #include "translate/function.h"
 
+static inline Scalar *
+rule_argument(const FunctionCall *call, int position)
+{
+	return list_nth(call->args, position);
+}
+
+/* False for NULL too. */
+static inline bool
+rule_is_constant(const Scalar *scalar)
+{
+	return scalar->kind == SCALAR_CONSTANT && !scalar->is_null;
+}
+
 /* An argument's UTF-8 text, or NULL if it is NULL or no constant. */
 extern char *rule_constant_text(const FunctionCall *call, int position);
 

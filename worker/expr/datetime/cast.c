@@ -70,14 +70,13 @@ cast_to_time(Call *call, Vector *result)
 }
 
 static bool
-cast_between_timestamps(Call *call, Vector *result, Error *err)
+cast_between_timestamps(Call *call, uint32_t position, ZoneCursor zone, Vector *result, Error *err)
 {
-	ZoneCursor zone = convert_zone_of(call, TYPE_TIMESTAMPTZ);
 	int64_t *out = result->values;
 
 	for_each_live_row(row, call, result)
 	{
-		int64_t value = CALL_ARG(int64_t, call, 0, row);
+		int64_t value = CALL_ARG(int64_t, call, position, row);
 
 		TRY(call->type.id == TYPE_TIMESTAMP ? convert_to_local(&zone, value, &out[row], err)
 											: convert_to_utc(&zone, value, &out[row], err));
@@ -93,7 +92,8 @@ datetime_cast(Call *call, Vector *result, Error *err)
 	if (call->arg_types[0].id == TYPE_DATE)
 		return cast_from_date(call, result, err);
 	if (is_timestamp(call->type.id))
-		return cast_between_timestamps(call, result, err);
+		return cast_between_timestamps(call, 0, convert_zone_of(call, TYPE_TIMESTAMPTZ), result,
+									   err);
 
 	if (call->type.id == TYPE_DATE)
 		cast_to_date(call, result);
@@ -104,4 +104,13 @@ datetime_cast(Call *call, Vector *result, Error *err)
 			((IntervalValue *) result->values)[row] =
 				(IntervalValue){.microseconds = CALL_ARG(int64_t, call, 0, row)};
 	return true;
+}
+
+bool
+function_at_time_zone(Call *call, Vector *result, Error *err)
+{
+	ZoneCursor zone;
+
+	TRY(convert_named_zone(call, 0, &zone, err));
+	return cast_between_timestamps(call, 1, zone, result, err);
 }

@@ -18,6 +18,18 @@ convert_zone_of(const Call *call, TypeId type)
 												: NULL);
 }
 
+/* The zone that a constant argument names. */
+MUST_CHECK static inline bool
+convert_named_zone(const Call *call, uint32_t position, ZoneCursor *out, Error *err)
+{
+	const Zone *zone;
+
+	TRY(environment_named_zone(call->environment, &CALL_ARG(StringView, call, position, 0), &zone,
+							   err));
+	*out = zone_cursor(zone);
+	return true;
+}
+
 MUST_CHECK static inline bool
 convert_to_local(ZoneCursor *zone, int64_t utc, int64_t *out, Error *err)
 {

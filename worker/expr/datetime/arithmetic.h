@@ -1,0 +1,14 @@
+/*
+ * arithmetic.h
+ *		Moves one timestamp by an interval.
+ */
+#ifndef DRILL_DATETIME_ARITHMETIC_H
+#define DRILL_DATETIME_ARITHMETIC_H
+
+#include "expr/environment.h"
+
+/* PostgreSQL's + and -.  zone is the session's for a timestamptz, and otherwise null. */
+MUST_CHECK bool timestamp_add_interval(int64_t timestamp, IntervalValue span, bool subtract,
+									   const Zone *zone, int64_t *out, Error *err);
+
+#endif
