@@ -6,6 +6,8 @@
 
 #include "expr/evaluate/branch.h"
 #include "expr/evaluate/dictionary.h"
+#include "expr/evaluate/lookup_kernels.h"
+#include "vector/vector_kernels.h"
 
 /* A node's value in one frame. */
 typedef struct Known
@@ -197,6 +199,19 @@ frame_evaluate(Frame *frame, const Node *node, Vector *out, Error *err)
 	return true;
 }
 
+static Vector
+flatten_dictionary(const Vector *vector, uint32_t rows, Arena *arena)
+{
+	size_t width = layout_width(vector->layout);
+	char *values = arena_take(arena, rows * width);
+	uint32_t done = lookup_kernels()->look_up(vector, rows, values);
+
+	vector_kernels()->gather(vector->values, width, vector->codes + done, rows - done,
+							 values + done * width);
+	return (Vector){VECTOR_FLAT, vector->layout,		vector->scale, vector->magnitude_bits,
+					values,		 .nulls = vector->nulls};
+}
+
 bool
 frame_evaluate_plain(Frame *frame, const Node *node, Vector *out, Error *err)
 {
@@ -207,7 +222,7 @@ frame_evaluate_plain(Frame *frame, const Node *node, Vector *out, Error *err)
 		return true;
 	known = frame->lane->nodes[node->number].known;
 	if (!known->plain.values)
-		known->plain = vector_flatten(out, frame->rows, frame->arena);
+		known->plain = flatten_dictionary(out, frame->rows, frame->arena);
 	*out = known->plain;
 	return true;
 }

@@ -6,6 +6,10 @@
 
 #include <math.h>
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 /* step sets r from x and y, and may set doubt, which is as wide as they are so that it vectorises. */
 #define KERNEL(name, In, Out, Doubt, step)                                                         \
 	static bool name(const Vector *left, const Vector *right, uint32_t count, void *restrict out)  \
@@ -80,8 +84,31 @@ KERNEL(multiply_scaled64, uint64_t, uint64_t, bool, r = x * y)
 KERNEL(add_scaled128, UInt128, UInt128, bool, r = x + y)
 KERNEL(subtract_scaled128, UInt128, UInt128, bool, r = x - y)
 KERNEL(multiply_scaled128, UInt128, UInt128, bool, r = x * y)
-KERNEL(multiply_narrow, int64_t, int64_t, bool, r = (int64_t) (int32_t) x * (int32_t) y)
 KERNEL(multiply_wide, int64_t, Int128, bool, r = (Int128) x * y)
+
+/* The compiler does not see that one instruction does this. */
+static bool
+multiply_narrow(const Vector *left, const Vector *right, uint32_t count, void *restrict out)
+{
+	Vector a = *left;
+	Vector b = *right;
+	size_t done = 0;
+
+#ifdef __AVX2__
+	if (a.form == VECTOR_FLAT && b.form == VECTOR_FLAT)
+	{
+		const __m256i *x = a.values;
+		const __m256i *y = b.values;
+
+		for (; done + 4 <= count; done += 4)
+			_mm256_storeu_si256((__m256i *) ((int64_t *) out + done),
+								_mm256_mul_epi32(_mm256_loadu_si256(x++), _mm256_loadu_si256(y++)));
+		a.values = (void *) x;
+		b.values = (void *) y;
+	}
+#endif
+	return done < count && multiply_scaled64(&a, &b, count - done, (int64_t *) out + done);
+}
 
 #define CONVERT(name, In, Out)                                                                     \
 	static void name(const void *values, uint32_t count, void *restrict out)                       \

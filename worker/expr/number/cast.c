@@ -54,6 +54,8 @@ numeric_to_float(Call *call, Vector *result, Error *err)
 		1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 	bool single = call->type.id == TYPE_FLOAT4;
 
+	if (!single && scaled_to_float8(call->args[0], call->rows, result->values))
+		return true;
 	for_each_live_row (row, call, result)
 	{
 		Numeric value;
@@ -107,11 +109,21 @@ narrow_float(Call *call, Vector *result, Error *err)
 }
 
 static bool
-narrow_integer(Call *call, Vector *result, Error *err)
+narrow_integer(Call *call, const Vector *input, Vector *result, Error *err)
 {
 	for_each_live_row (row, call, result)
-		TRY(integer_store(result, row, integer_at(&call->args[0], row), call->type.id, err));
+		TRY(integer_store(result, row, integer_at(input, row), call->type.id, err));
 	return true;
+}
+
+static bool
+numeric_to_integer(Call *call, Vector *result, Error *err)
+{
+	Vector whole = call->args[0];
+
+	if (scaled_round(&whole, 0, ROUND_NEAREST, call->rows, call->arena))
+		return narrow_integer(call, &whole, result, err);
+	return numeric_call(call, to_whole_step, result, err);
 }
 
 static bool
@@ -138,14 +150,14 @@ number_cast(Call *call, Vector *result, Error *err)
 	if (to.id == TYPE_NUMERIC)
 		return to_numeric(call, result, err);
 	if (from.id == TYPE_NUMERIC)
-		return type_is_integer(to) ? numeric_call(call, to_whole_step, result, err)
+		return type_is_integer(to) ? numeric_to_integer(call, result, err)
 								   : numeric_to_float(call, result, err);
 	if (from.id == TYPE_INT2 && to.id == TYPE_INT4)
 		result->values = input->values;
 	else if (convert)
 		convert(input->values, call->rows, result->values);
 	else if (type_is_integer(from))
-		return narrow_integer(call, result, err);
+		return narrow_integer(call, input, result, err);
 	else
 		return type_is_integer(to) ? float_to_integer(call, result, err)
 								   : narrow_float(call, result, err);

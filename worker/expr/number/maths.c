@@ -105,8 +105,7 @@ FLOAT_BODY(function_atanh, atanh(x), check_domain)
 static bool
 root_step(const Call *call, const Numeric *args, Numeric *out, Error *err)
 {
-	int first_digit;
-	int weight = numeric_is_finite(args) ? numeric_weight(args, &first_digit) : 0;
+	int weight = numeric_is_finite(args) ? numeric_weight(args) : 0;
 	int scale = MAX(ROOT_DIGITS - (2 * weight + 1), args->scale);
 
 	return numeric_sqrt(args, MIN(scale, ROOT_MOST_SCALE), call->arena, out, err);

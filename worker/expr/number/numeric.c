@@ -23,6 +23,12 @@ magnitude_of(Int128 value)
 	return value < 0 ? -(UInt128) value : (UInt128) value;
 }
 
+static inline UInt128
+divide_magnitudes(UInt128 a, UInt128 b)
+{
+	return (a | b) >> 64 ? a / b : (uint64_t) a / (uint64_t) b;
+}
+
 static inline bool
 small_multiply(Int128 a, Int128 b, Int128 *out)
 {
@@ -259,12 +265,12 @@ rounds_away(Rounding rounding, int sign, bool at_least_half)
 	return rounding == (sign < 0 ? ROUND_DOWN : ROUND_UP);
 }
 
-static inline Int128
+static ALWAYS_INLINE Int128
 small_quotient(Int128 a, Int128 b, Rounding rounding)
 {
 	UInt128 x = magnitude_of(a);
 	UInt128 y = magnitude_of(b);
-	UInt128 quotient = (x | y) >> 64 ? x / y : (uint64_t) x / (uint64_t) y;
+	UInt128 quotient = divide_magnitudes(x, y);
 	UInt128 rest = x - quotient * y;
 	int sign = (a < 0) != (b < 0) ? -1 : 1;
 
@@ -406,45 +412,46 @@ small_digit_count(UInt128 magnitude)
 	return count + (magnitude >= (UInt128) decimal_powers[count]);
 }
 
-/* How many digits a value that is not 0 has, and the first four, filled up with zeros. */
 static int
-leading_digits(const Numeric *value, int *first_four)
+big_weight(const Numeric *value, int *first_digit)
 {
-	int count;
-
-	if (value->kind == NUMERIC_SMALL)
-	{
-		Int128 magnitude = (Int128) magnitude_of(value->small);
-
-		count = small_digit_count(magnitude);
-		*first_four = (int) (count <= 4 ? magnitude * decimal_powers[4 - count]
-										: small_quotient(magnitude, decimal_powers[count - 4],
-														 ROUND_TO_ZERO));
-		return count;
-	}
-
 	BIG_INTEGER(digits);
+	int count;
+	int weight;
 
 	big_set(digits, value, 0);
 	count = (int) mpz_sizeinbase(digits, 10);
 	count -= !big_exceeds(digits, count - 1);
-	big_round(digits, count - 4, 0, ROUND_TO_ZERO);
-	*first_four = (int) mpz_get_ui(digits);
-	return count;
+	weight = (count - 1 - value->scale) >> 2;
+	big_round(digits, value->scale + 4 * weight, 0, ROUND_TO_ZERO);
+	*first_digit = (int) mpz_get_ui(digits);
+	return weight;
+}
+
+static ALWAYS_INLINE int
+weight_of(const Numeric *value, int *first_digit)
+{
+	UInt128 magnitude = magnitude_of(value->small);
+	int weight;
+	int lower_digits;
+
+	if (value->kind == NUMERIC_BIG)
+		return big_weight(value, first_digit);
+	weight = magnitude == 0 ? 0 : (small_digit_count(magnitude) - 1 - value->scale) >> 2;
+	lower_digits = magnitude == 0 ? 0 : value->scale + 4 * weight;
+	if (lower_digits <= 0)
+		*first_digit = (int) magnitude * (int) decimal_powers[-lower_digits];
+	else
+		*first_digit = (int) divide_magnitudes(magnitude, decimal_powers[lower_digits]);
+	return weight;
 }
 
 int
-numeric_weight(const Numeric *value, int *first_digit)
+numeric_weight(const Numeric *value)
 {
-	static const int divisors[] = {1000, 100, 10, 1};
-	int exponent;
+	int first_digit;
 
-	*first_digit = 0;
-	if (numeric_sign(value) == 0)
-		return 0;
-	exponent = leading_digits(value, first_digit) - 1 - value->scale;
-	*first_digit /= divisors[exponent & 3];
-	return exponent >> 2;
+	return weight_of(value, &first_digit);
 }
 
 static int
@@ -452,7 +459,7 @@ quotient_scale(const Numeric *a, const Numeric *b)
 {
 	int a_digit;
 	int b_digit;
-	int weight = numeric_weight(a, &a_digit) - numeric_weight(b, &b_digit);
+	int weight = weight_of(a, &a_digit) - weight_of(b, &b_digit);
 	int scale = QUOTIENT_DIGITS - 4 * (weight - (a_digit <= b_digit));
 
 	return MIN(MAX(scale, MAX(a->scale, b->scale)), QUOTIENT_MOST_SCALE);

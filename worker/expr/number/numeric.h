@@ -120,7 +120,7 @@ MUST_CHECK bool numeric_fit(const Numeric *value, int precision, int scale, Aren
  * PostgreSQL stores a finite value in digits of base 10000, and picks the
  * scale of some results by the first that is not 0.  Returns that digit's power.
  */
-int numeric_weight(const Numeric *value, int *first_digit);
+int numeric_weight(const Numeric *value);
 
 /* NaN is greatest. */
 int numeric_compare(const Numeric *a, const Numeric *b);

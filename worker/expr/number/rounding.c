@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "expr/number/numeric_call.h"
+#include "expr/number/scaled.h"
 #include "expr/number/values.h"
 
 static ALWAYS_INLINE bool
@@ -86,6 +87,20 @@ function_sign(Call *call, Vector *result, Error *err)
 										 : map_floats(call, sign_float, result);
 }
 
+static bool
+round_numerics(Call *call, Rounding rounding, NumericStep step, Vector *result, Error *err)
+{
+	Vector value = call->args[0];
+
+	/* The type has a scale only where the call's is a constant, and that shows a negative one as 0. */
+	if (call->type.scale == SCALE_VARIES ||
+		(call->arg_count > 1 && integer_at(&call->args[1], 0) < 0) ||
+		!scaled_round(&value, call->type.scale, rounding, call->rows, call->arena))
+		return numeric_call(call, step, result, err);
+	*result = value;
+	return true;
+}
+
 /* A scale that is not given reads as 0. */
 #define ROUNDING_BODY(name, step, rounding, round_float)                                           \
 	static bool step(const Call *call, const Numeric *args, Numeric *out, Error *err)              \
@@ -94,7 +109,7 @@ function_sign(Call *call, Vector *result, Error *err)
 	}                                                                                              \
 	bool name(Call *call, Vector *result, Error *err)                                              \
 	{                                                                                              \
-		return call->type.id == TYPE_NUMERIC ? numeric_call(call, step, result, err)               \
+		return call->type.id == TYPE_NUMERIC ? round_numerics(call, rounding, step, result, err)   \
 											 : map_floats(call, round_float, result);              \
 	}
 
@@ -112,6 +127,11 @@ fit_step(const Call *call, const Numeric *args, Numeric *out, Error *err)
 bool
 function_numeric_fit(Call *call, Vector *result, Error *err)
 {
+	DataType type = type_numeric(CALL_ARG(int32_t, call, 1, 0), CALL_ARG(int32_t, call, 2, 0));
+
+	if (type.scale >= 0 && type.precision > 0 &&
+		scaled_cast(call->args[0], call->arg_types[0], type, call->rows, call->arena, result))
+		return true;
 	return numeric_call(call, fit_step, result, err);
 }
 

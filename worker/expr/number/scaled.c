@@ -4,6 +4,8 @@
  */
 #include "expr/number/scaled.h"
 
+#include <float.h>
+
 #include "proto/decimal.h"
 #include "vector/vector_kernels.h"
 
@@ -203,6 +205,56 @@ scaled_arithmetic(Operation operation, Vector a, Vector b, DataType type, uint32
 	return true;
 }
 
+bool
+scaled_round(Vector *value, int scale, Rounding rounding, uint32_t rows, Arena *arena)
+{
+	uint32_t count = value_count(value, rows);
+	const int64_t *in = value->values;
+	int dropped = value->scale - scale;
+	uint64_t unit;
+	uint64_t nudges[2] = {0, 0}; /* what is added to a magnitude before it is cut, by sign */
+	int64_t *out;
+
+	if (value->layout != LAYOUT_INT64 || scale < 0 || dropped < 0 || dropped > INT64_DIGITS)
+		return false;
+	if (dropped == 0)
+		return true;
+	unit = (uint64_t) decimal_powers[dropped];
+	if (rounding == ROUND_NEAREST)
+		nudges[0] = nudges[1] = unit / 2;
+	else if (rounding != ROUND_TO_ZERO)
+		nudges[rounding == ROUND_DOWN] = unit - 1;
+
+	out = ARENA_NEW(arena, int64_t, count);
+	for (uint32_t i = 0; i < count; i++)
+	{
+		uint64_t sign = in[i] >> 63;
+
+		out[i] = (int64_t) (((((in[i] ^ sign) - sign + nudges[sign & 1]) / unit) ^ sign) - sign);
+	}
+	value->values = out;
+	value->scale = scale;
+	value->magnitude_bits = vector_kernels()->magnitude_bits(out, count);
+	return true;
+}
+
+bool
+scaled_to_float8(Vector value, uint32_t rows, double *out)
+{
+	const int64_t *in = value.values;
+	double unit;
+
+	if (value.layout != LAYOUT_INT64 || value.scale > INT64_DIGITS)
+		return false;
+	measure(&value, rows);
+	if (value.magnitude_bits > DBL_MANT_DIG)
+		return false;
+	unit = (double) decimal_powers[value.scale];
+	for (uint32_t i = 0; i < value_count(&value, rows); i++)
+		out[i] = (double) in[i] / unit;
+	return true;
+}
+
 /* The most digits before the point, or INT32_MAX if the type sets no bound. */
 static int
 whole_digits(DataType type)
@@ -219,8 +271,15 @@ scaled_cast(Vector value, DataType from, DataType to, uint32_t rows, Arena *aren
 	int scale = to.scale == SCALE_VARIES ? value.scale : to.scale;
 	Vector shape;
 
-	if (value.layout == LAYOUT_STRING || scale < value.scale || scale > INT128_DIGITS)
+	if (value.layout == LAYOUT_STRING || scale > INT128_DIGITS)
 		return false;
+	if (scale < value.scale)
+	{
+		TRY(scaled_round(&value, scale, ROUND_NEAREST, rows, arena));
+
+		/* Rounding can carry into one more digit. */
+		from.precision += from.precision > 0;
+	}
 	if (value.layout == LAYOUT_INT32)
 		convert(&value, LAYOUT_INT64, rows, arena);
 	if (scale == value.scale && whole_digits(from) <= whole_digits(to) &&

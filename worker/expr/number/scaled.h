@@ -10,6 +10,7 @@
 #define DRILL_SCALED_H
 
 #include "expr/number/arithmetic_kernels.h"
+#include "expr/number/numeric.h"
 #include "vector/vector.h"
 
 /* A constant integer or numeric in its narrowest layout, with its magnitude_bits. */
@@ -22,7 +23,13 @@ bool scaled_align(Vector *a, Vector *b, uint32_t rows, Arena *arena);
 bool scaled_arithmetic(Operation operation, Vector a, Vector b, DataType type, uint32_t rows,
 					   Arena *arena, Vector *out);
 
-/* A cast of integers or numerics that needs no rounding, and that no value overflows. */
+/* Drops digits after the point from 64-bit values, down to a scale that is not negative. */
+bool scaled_round(Vector *value, int scale, Rounding rounding, uint32_t rows, Arena *arena);
+
+/* To double precision, where the values are exact as doubles. */
+bool scaled_to_float8(Vector value, uint32_t rows, double *out);
+
+/* A cast of integers or numerics to a numeric type that no value overflows. */
 bool scaled_cast(Vector value, DataType from, DataType to, uint32_t rows, Arena *arena,
 				 Vector *out);
 
