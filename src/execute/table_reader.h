@@ -11,11 +11,7 @@
 #include "commands/explain.h"
 #include "utils/relcache.h"
 
-/*
- * A ForeignScan is taken for ours, and may be shipped, if its fdw_private
- * starts with this String.  It must keep all its conditions in plan.qual.
- */
-#define DRILL_SCAN_MARK "drill_fdw"
+#include "translate/statement.h"
 
 typedef struct TableReader TableReader;
 

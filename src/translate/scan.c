@@ -1,0 +1,213 @@
+/*
+ * scan.c
+ *		Translates the nodes that rows start from: our tables, VALUES, CTEs and subqueries.
+ */
+#include "postgres.h"
+
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+
+#include "plan/types.h"
+#include "translate/expression.h"
+#include "translate/plan_node.h"
+
+/* A longer list is streamed to the workers, not written into their plan. */
+#define MOST_LITERAL_ROWS 1000
+
+Rel *
+scan_create(Oid relation, Oid user, const Bitmapset *attributes)
+{
+	Rel *scan = rel_create(REL_SCAN, NULL);
+
+	scan->scan.relation = relation;
+	scan->scan.user = user;
+	for (int attribute = -1; (attribute = bms_next_member(attributes, attribute)) >= 0;)
+	{
+		ColumnSource *source = palloc0(sizeof(ColumnSource));
+		Oid type;
+		int32 typmod;
+		Oid collation;
+
+		get_atttypetypmodcoll(relation, (AttrNumber) attribute, &type, &typmod, &collation);
+		source->attribute = attribute;
+		scan->scan.sources = lappend(scan->scan.sources, source);
+		scan->defined = lappend(
+			scan->defined, column_create(type_of_column(type, typmod),
+										 get_attname(relation, (AttrNumber) attribute, false)));
+	}
+	return scan;
+}
+
+/* A Scope's outputs for a table: each attribute's column at its number. */
+static List *
+attribute_values(const Rel *scan)
+{
+	List *values = NIL;
+	ListCell *source;
+	ListCell *column;
+
+	forboth (source, scan->scan.sources, column, scan->defined)
+	{
+		while (list_length(values) + 1 < ((ColumnSource *) lfirst(source))->attribute)
+			values = lappend(values, NULL);
+		values = lappend(values, scalar_column(lfirst(column)));
+	}
+	return values;
+}
+
+Stream *
+scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	Gathered *gathered = &translation->walk->gathered;
+	const RangeTblEntry *table = statement_relation(translation->walk->statement, plan);
+	Oid user = OidIsValid(table->checkAsUser) ? table->checkAsUser : GetUserId();
+	const Cluster *cluster = cluster_get(((const ForeignScan *) plan)->fs_server, user);
+	List *expressions = list_copy(plan->qual);
+	Bitmapset *attributes = NULL;
+	Stream *stream;
+	ListCell *cell;
+
+	if (gathered->cluster && !cluster_equal(gathered->cluster, cluster))
+		return translation_refuse(translation, "tables on different workers");
+	gathered->cluster = cluster;
+	gathered->scans++;
+
+	foreach (cell, plan->targetlist)
+		if (plan_node_computes(lfirst(cell), needed))
+			expressions = lappend(expressions, lfirst(cell));
+	foreach (cell, expression_leaves(expressions))
+		if (lfirst_node(Var, cell)->varattno > 0)
+			attributes = bms_add_member(attributes, lfirst_node(Var, cell)->varattno);
+
+	stream = stream_over(scan_create(table->relid, user, attributes));
+	stream->scope.outer = attribute_values(stream->rel);
+	return stream;
+}
+
+/* Adds a column to a REL_VALUES whose rows are there already. */
+static Column *
+add_literal_column(Translation *translation, Rel *values, const List *rows, int position)
+{
+	List *cells = NIL;
+	DataType type;
+	ListCell *row;
+	ListCell *cell;
+
+	foreach (row, rows)
+	{
+		cells = lappend(
+			cells, expression_translate(translation, &(Scope){0}, list_nth(lfirst(row), position)));
+		if (!llast(cells))
+			return NULL;
+	}
+	type = ((Scalar *) linitial(cells))->type;
+	foreach (cell, cells)
+		type = scalar_common_type(type, ((Scalar *) lfirst(cell))->type);
+
+	forboth (row, values->rows, cell, cells)
+	{
+		Scalar *value = scalar_widen(lfirst(cell), type);
+
+		if (value->kind != SCALAR_CONSTANT && value->kind != SCALAR_PARAMETER)
+			return translation_refuse(translation, "VALUES that are not constants");
+		lfirst(row) = lappend(lfirst(row), value);
+	}
+	values->defined =
+		lappend(values->defined, column_create(type, psprintf("column%d", position + 1)));
+	return llast(values->defined);
+}
+
+Stream *
+scan_translate_values(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	const List *rows = ((const ValuesScan *) plan)->values_lists;
+	Stream *stream = stream_over(rel_create(REL_VALUES, NULL));
+
+	if (list_length(rows) > MOST_LITERAL_ROWS)
+		return translation_refuse(translation, "a long VALUES list");
+	for (int i = 0; i < list_length(rows); i++)
+		stream->rel->rows = lappend(stream->rel->rows, NIL);
+
+	for (int position = 0; position < list_length(linitial(rows)); position++)
+	{
+		Column *column = add_literal_column(translation, stream->rel, rows, position);
+
+		if (!column)
+			return NULL;
+		stream->scope.outer = lappend(stream->scope.outer, scalar_column(column));
+	}
+	return stream;
+}
+
+/* With no input, a Result has Vars only if it stands for tables that are known to be empty. */
+static Stream *
+single_row(const Plan *plan)
+{
+	Stream *stream = stream_over(rel_create(REL_VALUES, NULL));
+	ListCell *cell;
+
+	stream->rel->rows = list_make1(NIL);
+	foreach (cell, expression_leaves(plan->targetlist))
+	{
+		const Var *var = lfirst_node(Var, cell);
+
+		stream_define(stream, var,
+					  scalar_constant(type_from_postgres(var->vartype, var->vartypmod), NULL));
+	}
+	return stream;
+}
+
+Stream *
+scan_translate_result(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	const List *gates = (const List *) ((const Result *) plan)->resconstantqual;
+	List *conditions = NIL;
+	Stream *stream =
+		plan->lefttree ? walk_input(translation, plan, plan->lefttree, needed) : single_row(plan);
+	ListCell *cell;
+
+	if (!stream ||
+		!expression_translate_conditions(translation, &stream->scope, gates, &conditions))
+		return NULL;
+
+	/* PostgreSQL does not run the input at all then, so it must raise no error. */
+	foreach (cell, conditions)
+	{
+		const Scalar *condition = lfirst(cell);
+
+		if (condition->kind == SCALAR_CONSTANT && (condition->is_null || !condition->value.boolean))
+		{
+			stream->order = NIL;
+			limit_stream(stream, NULL, scalar_int8(0));
+			return stream;
+		}
+	}
+	stream->rel = rel_filter(stream->rel, conditions);
+	return stream;
+}
+
+Stream *
+scan_translate_subquery(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	return walk_input(translation, plan, ((const SubqueryScan *) plan)->subplan, needed);
+}
+
+Stream *
+scan_translate_cte(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	PlanWalk *walk = translation->walk;
+	int id = ((const CteScan *) plan)->ctePlanId;
+	const Plan *query = statement_subplan(walk->statement, id);
+
+	if (bms_is_member(id, walk->kept_ctes))
+		return translation_refuse(translation, "a CTE that PostgreSQL reads too");
+	walk->gathered.cte_scans = list_append_unique_ptr(walk->gathered.cte_scans, (void *) plan);
+	if (!walk_binds(walk, query->extParam))
+		return subquery_share(translation, id);
+
+	if (walk->statement->cte_readers[id] > 1)
+		return translation_refuse(translation, "a correlated CTE with several readers");
+	walk->gathered.absorbed = list_append_unique_int(walk->gathered.absorbed, id);
+	return walk_whole(translation, query, plan_node_all_outputs(query));
+}

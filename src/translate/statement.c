@@ -1,0 +1,165 @@
+/*
+ * statement.c
+ *		Facts about one execution of a whole planned statement.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "parser/parsetree.h"
+
+#include "catalog/table.h"
+#include "translate/plan_node.h"
+#include "translate/statement.h"
+
+Plan *
+statement_subplan(const Statement *statement, int plan_id)
+{
+	return list_nth(statement->planned->subplans, plan_id - 1);
+}
+
+RangeTblEntry *
+statement_relation(const Statement *statement, const Plan *scan)
+{
+	return rt_fetch(plan_node_relation(scan), statement->planned->rtable);
+}
+
+bool
+plan_is_file_scan(const Plan *plan)
+{
+	const Node *mark;
+
+	if (!IsA(plan, ForeignScan))
+		return false;
+	mark = (const Node *) ((const ForeignScan *) plan)->fdw_private;
+	if (!mark || !IsA(mark, List))
+		return false;
+	mark = linitial((const List *) mark);
+	return mark && IsA(mark, String) && strcmp(strVal(mark), DRILL_SCAN_MARK) == 0;
+}
+
+static bool
+any_subplan_reads_files(const Statement *statement, const List *references)
+{
+	ListCell *cell;
+
+	foreach (cell, references)
+		if (IsA(lfirst(cell), SubPlan) &&
+			statement->subplan_reads_files[((SubPlan *) lfirst(cell))->plan_id])
+			return true;
+	return false;
+}
+
+bool
+statement_expression_reads_files(const Statement *statement, const void *expression)
+{
+	return any_subplan_reads_files(statement, expression_references(expression));
+}
+
+bool
+statement_plan_reads_files(const Statement *statement, const Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (plan_is_file_scan(plan))
+		return true;
+	if (IsA(plan, CteScan) && statement->subplan_reads_files[((const CteScan *) plan)->ctePlanId])
+		return true;
+
+	/* A SELECT with no FROM is nothing but its init plans. */
+	if (IsA(plan, Result) && !plan->lefttree && any_subplan_reads_files(statement, plan->initPlan))
+		return true;
+
+	foreach (cell, plan_node_inputs(plan))
+		if (statement_plan_reads_files(statement, lfirst(cell)))
+			return true;
+	return statement_expression_reads_files(statement, plan_node_expressions(plan));
+}
+
+bool
+statement_plan_is_pinned(const Statement *statement, const Plan *plan)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(plan, LockRows) || IsA(plan, ModifyTable) || IsA(plan, WorkTableScan) ||
+		bms_is_member((int) plan_node_relation(plan), statement->rechecked))
+		return true;
+	foreach (cell, plan_node_inputs(plan))
+		if (statement_plan_is_pinned(statement, lfirst(cell)))
+			return true;
+	return false;
+}
+
+static void
+count_uses(Statement *statement, const Plan *plan)
+{
+	ListCell *cell;
+	ListCell *parameter;
+
+	check_stack_depth();
+	foreach (cell, plan->initPlan)
+		foreach (parameter, lfirst_node(SubPlan, cell)->setParam)
+			statement->setters[lfirst_int(parameter)] = lfirst(cell);
+	foreach (cell, expression_references(plan_node_expressions(plan)))
+		if (IsA(lfirst(cell), Param))
+			statement->parameter_uses[((Param *) lfirst(cell))->paramid]++;
+	if (IsA(plan, CteScan))
+		statement->cte_readers[((const CteScan *) plan)->ctePlanId]++;
+	foreach (cell, plan_node_inputs(plan))
+		count_uses(statement, lfirst(cell));
+}
+
+bool
+statement_names_our_table(const PlannedStmt *planned)
+{
+	ListCell *cell;
+
+	foreach (cell, planned->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->relkind == RELKIND_FOREIGN_TABLE && table_is_ours(entry->relid))
+			return true;
+	}
+	return false;
+}
+
+Statement *
+statement_analyze(const PlannedStmt *planned, ParamListInfo parameters)
+{
+	int parameter_count = list_length(planned->paramExecTypes);
+	int subplan_count = list_length(planned->subplans);
+	Statement *statement;
+	ListCell *cell;
+
+	statement = palloc0(sizeof(Statement));
+	statement->planned = planned;
+	statement->parameters = parameters;
+	statement->setters = palloc0(parameter_count * sizeof(SubPlan *));
+	statement->parameter_uses = palloc0(parameter_count * sizeof(int));
+	statement->cte_readers = palloc0((subplan_count + 1) * sizeof(int));
+	statement->subplan_reads_files = palloc0((subplan_count + 1) * sizeof(bool));
+
+	/* A subplan is numbered after all those that it uses.  Unused ones are null. */
+	for (int id = 1; id <= subplan_count; id++)
+	{
+		const Plan *plan = statement_subplan(statement, id);
+
+		if (!plan)
+			continue;
+		count_uses(statement, plan);
+		statement->subplan_reads_files[id] = statement_plan_reads_files(statement, plan);
+	}
+	count_uses(statement, planned->planTree);
+
+	foreach (cell, planned->rowMarks)
+		statement->rechecked =
+			bms_add_member(statement->rechecked, (int) lfirst_node(PlanRowMark, cell)->rti);
+	foreach (cell, planned->resultRelations)
+		statement->rechecked = bms_add_member(statement->rechecked, lfirst_int(cell));
+	foreach (cell, planned->rtable)
+		statement->has_barriers |= lfirst_node(RangeTblEntry, cell)->security_barrier;
+	return statement;
+}

@@ -1,0 +1,295 @@
+/*
+ * upload.c
+ *		Has the backend run a part of the plan, and send its rows to the workers.
+ *
+ * Snapshots, row security and uncommitted rows then hold as they always do.
+ * An upload runs once.  So a heap scan that PostgreSQL would repeat for each
+ * outer row loses the conditions that use that row, and workers apply them.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/plancat.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "plan/types.h"
+#include "translate/order.h"
+#include "translate/plan_node.h"
+
+/* Whether a node above may rely on the order of its rows. */
+static bool
+may_be_ordered(const Plan *plan)
+{
+	ListCell *cell;
+
+	switch (nodeTag(plan))
+	{
+		case T_Sort:
+		case T_IncrementalSort:
+		case T_MergeAppend:
+		case T_GatherMerge:
+		case T_IndexScan:
+		case T_IndexOnlyScan:
+		case T_CustomScan:
+			return true;
+		case T_ForeignScan:
+			return !plan_is_file_scan(plan);
+		case T_FunctionScan:
+			return ((const FunctionScan *) plan)->funcordinality;
+		case T_HashJoin:
+		case T_Gather:
+			return false;
+		case T_Agg:
+			return ((const Agg *) plan)->aggstrategy == AGG_SORTED;
+		default:
+			break;
+	}
+	foreach (cell, plan_node_inputs(plan))
+		if (lfirst(cell) != plan->righttree && may_be_ordered(lfirst(cell)))
+			return true;
+	return false;
+}
+
+static bool
+is_volatile(const Plan *plan)
+{
+	ListCell *cell;
+
+	foreach (cell, plan_node_inputs(plan))
+		if (is_volatile(lfirst(cell)))
+			return true;
+	return contain_volatile_functions((Node *) plan_node_expressions(plan));
+}
+
+static bool
+is_correlated(const PlanWalk *walk)
+{
+	for (int id = 0; id < list_length(walk->statement->planned->paramExecTypes); id++)
+		if (walk->bindings[id])
+			return true;
+	return false;
+}
+
+static Column *
+add_column(Rel *upload, DataType type, const char *name, int position)
+{
+	upload->defined = lappend(upload->defined, column_create(type, name));
+	upload->upload.positions = lappend_int(upload->upload.positions, position);
+	return llast(upload->defined);
+}
+
+static Column *
+add_output(Translation *translation, Rel *upload, const TargetEntry *entry)
+{
+	Oid source = exprType((Node *) entry->expr);
+	DataType type = type_from_postgres(source, exprTypmod((Node *) entry->expr));
+
+	/* Any array here may have several dimensions. */
+	if (type.id == TYPE_ARRAY)
+		type = type_plain(TYPE_OPAQUE);
+
+	/* SQL_ASCII text need not be UTF-8. */
+	if (get_typtype(source) == TYPTYPE_PSEUDO || source == INTERNALOID ||
+		(GetDatabaseEncoding() == PG_SQL_ASCII && type_layout(type) == LAYOUT_STRING &&
+		 type.id != TYPE_NUMERIC))
+		return translation_refuse(translation, "sending type %s to workers",
+								  format_type_be(source));
+	return add_column(upload, type, entry->resname, entry->resno - 1);
+}
+
+Stream *
+upload_translate(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	PlanWalk *walk = translation->walk;
+	Stream *stream = stream_over(rel_create(REL_UPLOAD, NULL));
+	Upload *upload = palloc(sizeof(Upload));
+	ListCell *cell;
+
+	if (statement_plan_is_pinned(walk->statement, plan))
+		return translation_refuse(translation, "changing or locking rows, or recursion");
+	if (is_correlated(walk) && is_volatile(plan))
+		return translation_refuse(translation, "a volatile function in a correlated subquery");
+
+	foreach (cell, plan->targetlist)
+	{
+		const TargetEntry *entry = lfirst(cell);
+		Column *column = NULL;
+
+		if (bms_is_member(entry->resno, needed))
+		{
+			column = add_output(translation, stream->rel, entry);
+			if (!column)
+				return NULL;
+		}
+		stream->scope.outer = lappend(stream->scope.outer, column ? scalar_column(column) : NULL);
+	}
+	if (may_be_ordered(plan))
+	{
+		Column *number = add_column(stream->rel, type_plain(TYPE_INT8), "row", UPLOAD_ROW_NUMBER);
+
+		stream->order = list_make1(order_key_ascending(number));
+		walk->gathered.row_numbers = lappend(walk->gathered.row_numbers, number);
+	}
+
+	*upload = (Upload){(Plan *) plan, bms_copy(needed)};
+	stream->rel->upload.number = list_length(walk->gathered.uploads);
+	stream->rel->estimated_rows = plan->plan_rows;
+	walk->gathered.uploads = lappend(walk->gathered.uploads, upload);
+	walk->gathered.uploaded_rows += plan->plan_rows;
+	return stream;
+}
+
+/* Returns the conditions that use no translated node, and appends the others to *lifted. */
+static List *
+without_bound(const PlanWalk *walk, const List *conditions, List **lifted)
+{
+	List *kept = NIL;
+	ListCell *cell;
+
+	foreach (cell, conditions)
+	{
+		if (!walk_binds_expression(walk, lfirst(cell)))
+			kept = lappend(kept, lfirst(cell));
+		else if (lifted)
+			*lifted = lappend(*lifted, lfirst(cell));
+	}
+	return kept;
+}
+
+static bool
+is_btree(Oid index)
+{
+	Relation relation = RelationIdGetRelation(index);
+	bool result = relation->rd_rel->relam == BTREE_AM_OID;
+
+	RelationClose(relation);
+	return result;
+}
+
+static Plan *
+sequential_scan(const Plan *scan, List *conditions)
+{
+	SeqScan *result = makeNode(SeqScan);
+
+	result->scan = *(const Scan *) scan;
+	result->scan.plan.type = T_SeqScan;
+	result->scan.plan.lefttree = NULL;
+	result->scan.plan.qual = list_concat_copy(conditions, scan->qual);
+	return &result->scan.plan;
+}
+
+/* A B-tree scan stays one, with fewer keys, since a node above may rely on its order. */
+static Plan *
+without_bound_keys(Translation *translation, const Plan *plan, List **lifted)
+{
+	const PlanWalk *walk = translation->walk;
+	Plan *copy = plan_node_copy(plan);
+	IndexScan *index = (IndexScan *) copy;
+	IndexOnlyScan *index_only = (IndexOnlyScan *) copy;
+
+	if (IsA(plan, BitmapHeapScan))
+		return sequential_scan(
+			plan, without_bound(walk, ((const BitmapHeapScan *) plan)->bitmapqualorig, lifted));
+	if (IsA(plan, IndexScan))
+	{
+		if (index->indexorderby != NIL)
+			return translation_refuse(translation, "an order that comes from an index");
+		index->indexqual = without_bound(walk, index->indexqual, NULL);
+		index->indexqualorig = without_bound(walk, index->indexqualorig, lifted);
+		return is_btree(index->indexid) ? copy : sequential_scan(plan, index->indexqualorig);
+	}
+	if (IsA(plan, IndexOnlyScan))
+	{
+		if (!is_btree(index_only->indexid))
+			return translation_refuse(translation, "a repeated scan of an index that is no B-tree");
+		index_only->indexqual = without_bound(walk, index_only->indexqual, NULL);
+		index_only->recheckqual = without_bound(walk, index_only->recheckqual, lifted);
+	}
+	return copy;
+}
+
+/*
+ * Subqueries over files go to the workers too, and whatever follows one, since
+ * conditions keep their order.  A policy may be among them, and rows that it
+ * hides must not leave the backend.
+ */
+static List *
+lift_subqueries(const Statement *statement, Relation table, List *conditions, List **lifted)
+{
+	int kept = 0;
+
+	if (table->rd_rel->relrowsecurity)
+		return conditions;
+	while (kept < list_length(conditions) &&
+		   !statement_expression_reads_files(statement, list_nth(conditions, kept)))
+		kept++;
+	*lifted = list_concat(*lifted, list_copy_tail(conditions, kept));
+	return list_truncate(conditions, kept);
+}
+
+static double
+table_rows(Relation table)
+{
+	BlockNumber pages;
+	double rows;
+	double visible;
+
+	estimate_rel_size(table, NULL, &pages, &rows, &visible);
+	return clamp_row_est(rows);
+}
+
+Stream *
+upload_translate_scan(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	const Statement *statement = translation->walk->statement;
+	List *lifted = NIL;
+	Plan *scan = without_bound_keys(translation, plan, &lifted);
+	List *expressions;
+	List *leaves;
+	Relation table;
+	Stream *stream;
+	ListCell *cell;
+
+	if (!scan)
+		return NULL;
+	table = table_open(statement_relation(statement, plan)->relid, AccessShareLock);
+	scan->qual = without_bound(translation->walk, scan->qual, &lifted);
+	scan->qual = lift_subqueries(statement, table, scan->qual, &lifted);
+	if (lifted != NIL)
+		scan->plan_rows = table_rows(table);
+	expressions = list_copy(lifted);
+	foreach (cell, plan->targetlist)
+		if (plan_node_computes(lfirst(cell), needed))
+			expressions = lappend(expressions, lfirst(cell));
+
+	leaves = expression_leaves(expressions);
+	scan->initPlan = NIL;
+	scan->targetlist = NIL;
+	foreach (cell, leaves)
+	{
+		const Var *var = lfirst(cell);
+		char *name =
+			var->varno == INDEX_VAR ? NULL : get_attname(table->rd_id, var->varattno, true);
+
+		scan->targetlist =
+			lappend(scan->targetlist,
+					makeTargetEntry(lfirst(cell), (AttrNumber) (foreach_current_index(cell) + 1),
+									name, false));
+	}
+	table_close(table, NoLock);
+
+	stream = upload_translate(translation, scan, plan_node_all_outputs(scan));
+	if (!stream)
+		return NULL;
+	stream->scope = (Scope){.leaves = leaves, .values = stream->scope.outer};
+	stream->conditions = lifted;
+	return stream;
+}
