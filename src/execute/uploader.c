@@ -10,6 +10,7 @@
 #include "execute/uploader.h"
 #include "plan/datum.h"
 #include "proto/decimal.h"
+#include "translate/walk.h"
 
 /* A batch ends early when its strings come to this much. */
 #define BATCH_STRING_BYTES (1 << 20)
