@@ -419,7 +419,7 @@ bound_call(const Subject *subject, const Drill__Expr *call)
 				return bound_any(subject, call->args + 1, call->n_args - 1, bound_equal);
 			break;
 		case FN_NOT:
-			if (first)
+			if (first && subject->type.id == TYPE_BOOL)
 				return bound_boolean(false);
 			break;
 		case FN_IS_NULL:
