@@ -16,12 +16,21 @@
 #endif
 
 #if defined(__AVX512F__)
+#define REGISTER_BYTES 64
 #define MOST_MASKED_GROUPS 8
 #elif defined(__AVX2__)
+#define REGISTER_BYTES 32
 #define MOST_MASKED_GROUPS 5
 #else
+#define REGISTER_BYTES 16
 #define MOST_MASKED_GROUPS 1
 #endif
+
+#define NARROW_LANES (REGISTER_BYTES / 4)
+
+/* These may lie at any address. */
+typedef uint32_t NarrowLanes __attribute__((vector_size(REGISTER_BYTES), aligned(1)));
+typedef int64_t WideLanes __attribute__((vector_size(REGISTER_BYTES), aligned(1)));
 
 #define COPIES 4
 
@@ -101,24 +110,24 @@ map_codes(const uint32_t *map, uint32_t size, const uint32_t *codes, uint32_t ro
 	uint32_t all_bits = 0;
 	uint32_t i = 0;
 
-#ifdef __AVX512F__
+#if defined(__AVX2__) && !defined(__clang__)
 	/* A map this small fits two registers, and a permutation is far faster than a gather. */
-	if (size <= 32)
+	if (size <= 2 * NARROW_LANES)
 	{
-		uint32_t present = (uint32_t) ((UINT64_C(1) << size) - 1);
-		__m512i one = _mm512_set1_epi32(1);
-		__m512i low = _mm512_sub_epi32(_mm512_maskz_loadu_epi32(present, map), one);
-		__m512i high = _mm512_sub_epi32(_mm512_maskz_loadu_epi32(present >> 16, map + 16), one);
-		__m512i bits = _mm512_setzero_si512();
+		NarrowLanes halves[2] = {0};
+		NarrowLanes bits = {0};
 
-		for (; i + 16 <= rows; i += 16)
+		memcpy(halves, map, size * sizeof *map);
+		for (; i + NARROW_LANES <= rows; i += NARROW_LANES)
 		{
-			__m512i found = _mm512_permutex2var_epi32(low, _mm512_loadu_si512(codes + i), high);
+			NarrowLanes indexes = *(const NarrowLanes *) (codes + i);
+			NarrowLanes found = __builtin_shuffle(halves[0], halves[1], indexes) - 1;
 
-			_mm512_storeu_si512(groups + i, found);
-			bits = _mm512_or_si512(bits, found);
+			*(NarrowLanes *) (groups + i) = found;
+			bits |= found;
 		}
-		all_bits = (uint32_t) _mm512_reduce_or_epi32(bits);
+		for (int lane = 0; lane < NARROW_LANES; lane++)
+			all_bits |= bits[lane];
 	}
 #endif
 	for (; i < rows; i++)
@@ -171,28 +180,61 @@ count_groups(const uint32_t *groups, uint32_t bound, uint32_t rows, uint32_t *co
 	}
 }
 
+static ALWAYS_INLINE int64_t
+sum_all(const void *values, Layout layout, uint32_t rows)
+{
+	int64_t sum = 0;
+
+	for (uint32_t i = 0; i < rows; i++)
+		sum += integer_at(values, layout, i);
+	return sum;
+}
+
+/* The compiler makes several instructions of a conversion of vectors. */
+static ALWAYS_INLINE WideLanes
+widen(const void *narrow)
+{
+#if defined(__AVX512F__)
+	return (WideLanes) _mm512_cvtepi32_epi64(_mm256_loadu_si256(narrow));
+#elif defined(__AVX2__)
+	return (WideLanes) _mm256_cvtepi32_epi64(_mm_loadu_si128(narrow));
+#else
+	return (WideLanes){((const int32_t *) narrow)[0], ((const int32_t *) narrow)[1]};
+#endif
+}
+
 static ALWAYS_INLINE void
 sum_masked(const void *values, Layout layout, const uint32_t *groups, uint32_t bound, uint32_t rows,
 		   int64_t *sums)
 {
-	int64_t totals[8] = {0};
+	const uint32_t lanes = NARROW_LANES / 2;
+	WideLanes totals[8] = {0};
+	uint32_t i = 0;
 
-	for (uint32_t i = 0; i < rows; i++)
+	for (; i + lanes <= rows; i += lanes)
 	{
-		int64_t value = integer_at(values, layout, i);
+		WideLanes its_groups = widen(groups + i);
+		WideLanes addends = layout == LAYOUT_INT32
+								? widen((const int32_t *) values + i)
+								: *(const WideLanes *) ((const int64_t *) values + i);
 
-		totals[0] += value;
+		totals[0] += addends;
 #pragma GCC unroll 8
 		for (uint32_t group = 1; group < bound; group++)
-			totals[group] += (int64_t) groups[i] == group ? value : 0;
+			totals[group] += addends & (its_groups == group);
 	}
-	sums[0] = totals[0];
 #pragma GCC unroll 8
 	for (uint32_t group = 1; group < bound; group++)
+		totals[0] -= totals[group];
+#pragma GCC unroll 8
+	for (uint32_t group = 0; group < bound; group++)
 	{
-		sums[group] = totals[group];
-		sums[0] -= totals[group];
+		sums[group] = 0;
+		for (uint32_t lane = 0; lane < lanes; lane++)
+			sums[group] += totals[group][lane];
 	}
+	for (; i < rows; i++)
+		sums[groups[i]] += integer_at(values, layout, i);
 }
 
 static ALWAYS_INLINE void
@@ -220,7 +262,7 @@ sum_groups_of(const void *values, Layout layout, const uint32_t *groups, uint32_
 	if (bound > MOST_MASKED_GROUPS)
 		sum_in_copies(values, layout, groups, bound, rows, sums);
 	else if (bound == 1)
-		sum_masked(values, layout, groups, 1, rows, sums);
+		sums[0] = sum_all(values, layout, rows);
 	else if (bound <= 5)
 		sum_masked(values, layout, groups, 5, rows, sums);
 	else
