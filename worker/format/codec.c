@@ -9,9 +9,10 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <lz4frame.h>
-#include <snappy-c.h>
 #include <string.h>
 #include <zstd.h>
+
+#include "format/snappy_kernels.h"
 
 struct Decompressor
 {
@@ -80,11 +81,7 @@ expand_none(Decompressor *decompressor, Block block)
 static bool
 expand_snappy(Decompressor *decompressor, Block block)
 {
-	size_t size = block.output_size;
-
-	return snappy_uncompress((const char *) block.input, block.input_size, (char *) block.output,
-							 &size) == SNAPPY_OK &&
-		   size == block.output_size;
+	return snappy_kernels()->expand(block.input, block.input_size, block.output, block.output_size);
 }
 
 static bool

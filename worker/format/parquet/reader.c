@@ -200,9 +200,16 @@ find_bounded_chunk(ParquetReader *reader, const ColumnBound *bound, BoundedChunk
 	return true;
 }
 
+/* By the footer alone.  It also makes the morsel the reader's current one. */
 static bool
-footer_rules_out(ParquetReader *reader, const ColumnBound *bounds, size_t count)
+parquet_rules_out(Reader *base, const Source *source, const Morsel *morsel,
+				  const ColumnBound *bounds, size_t count)
 {
+	ParquetReader *reader = (ParquetReader *) base;
+
+	reader->source = (const ParquetSource *) source;
+	reader->group = &reader->source->footer->row_groups[morsel->number];
+	arena_reset(&reader->window);
 	for (const ColumnBound *bound = bounds; count > 0; bound++, count--)
 	{
 		BoundedChunk bounded;
@@ -275,13 +282,9 @@ parquet_start(Reader *base, const Source *source, const Morsel *morsel, const Co
 	ParquetReader *reader = (ParquetReader *) base;
 	double bytes = 1;
 
-	reader->source = (const ParquetSource *) source;
-	reader->group = &reader->source->footer->row_groups[morsel->number];
 	reader->first_row = reader->rows = 0;
 	reader->useless.size = reader->next_useless = 0;
-	arena_reset(&reader->window);
-
-	if (footer_rules_out(reader, bounds, bound_count))
+	if (parquet_rules_out(base, source, morsel, bounds, bound_count))
 		reader->first_row = reader->group->rows;
 	else
 	{
@@ -364,6 +367,7 @@ const Format parquet_format = {
 	.describe = parquet_describe,
 	.open = parquet_open,
 	.create_reader = parquet_create_reader,
+	.rules_out = parquet_rules_out,
 	.start = parquet_start,
 	.advance = parquet_advance,
 	.read = parquet_read,
