@@ -15,6 +15,9 @@
 /* PostgreSQL's bound on the scale of any result. */
 #define MOST_SCALE 16383
 
+/* The scale of a whole power, unless its base has a larger one. */
+#define POWER_SCALE 16
+
 static bool
 is_float(DataType type)
 {
@@ -298,4 +301,21 @@ rule_rounding(FunctionCall *call)
 			numeric_type(is_bounded(from), call->id == FN_SIGN ? 1 : whole_digits(from) + 1,
 						 (int) Max(places, 0));
 	return function_finish(call);
+}
+
+Scalar *
+rule_numeric_power(FunctionCall *call)
+{
+	Scalar *base = linitial(call->args);
+	Int128 exponent;
+	int scale;
+
+	if (!exact_constant(lsecond(call->args), &exponent, &scale) || exponent != 2 || scale != 0 ||
+		base->type.scale == SCALE_VARIES || 2 * base->type.scale > POWER_SCALE)
+		return function_refuse(call,
+							   "workers have only the powers of numerics that are exact squares");
+	call->id = FN_ROUND;
+	call->args =
+		list_make2(function_arithmetic(FN_MULTIPLY, base, base), int4_constant(POWER_SCALE));
+	return rule_rounding(call);
 }

@@ -112,6 +112,11 @@ def test_numeric_functions(pairs, x):
         same_in_every_row(pairs, template.format(x=f"x_{x}", y=f"y_{x}"), "pairs")
 
 
+def test_squares(pairs):
+    pairs.same("SELECT id, power(x_n9, 2), x_n18 ^ 2, power(x_i8::numeric, 2), round(x_n, 3) ^ 2 FROM pairs")
+    pairs.same("SELECT id, power(x_n38, 2), power(x_n9, 3) FROM pairs", whole=False)
+
+
 def test_float_functions(pairs):
     for name in ("- abs sign round trunc ceil floor sqrt cbrt exp ln log degrees radians sin cos tan cot asin acos atan"
                  " sinh cosh tanh asinh acosh atanh").split():

@@ -151,7 +151,8 @@ fold(Frame *frame, const Node *node, Vector *out, Error *err)
 
 	if (!folded->values)
 	{
-		SCOPED(frame_close) Frame single = {.lane = lane, .arena = frame->arena, .rows = 1};
+		SCOPED(frame_close)
+		Frame single = {lane, frame->arena, .rows = 1, frame->columns, frame->entries};
 
 		TRY(compute(&single, node, out, err));
 		TRY(vector_copy(out, 1, &lane->kept, folded, err));
