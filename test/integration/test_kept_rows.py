@@ -16,7 +16,7 @@ def test_sort(local_db, keys):
 
 
 @pytest.mark.parametrize("condition", [
-    "a.id = b.id + 7", "a.id = b.id / 3 * 20", "a.visitor = b.visitor", "a.word = b.word",
+    "a.id = b.id + 7", "a.id = b.id / 3 * 20", "a.visitor = b.visitor", "a.visitor::text = b.visitor::text",
     "a.id / 2 = b.id / 2 AND a.id % 3 = b.id % 3",
 ])
 def test_join(local_db, condition):

@@ -116,7 +116,7 @@ def test_sums_overflow_only_within_a_frame(db):
     ("nth_value(id, 0) OVER ()", "22016"),
 ])
 def test_bad_arguments(db, call, error):
-    db.same(f"SELECT {call} FROM t", error=error)
+    db.same(f"SELECT {call} FROM t", error=error, whole=False)
 
 
 def test_no_rows(db):

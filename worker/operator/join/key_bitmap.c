@@ -123,5 +123,5 @@ key_bitmap_test(const KeyBitmap *bitmap, const Vector *keys, uint32_t rows, uint
 	if (bitmap->distinct == bitmap->size)
 		kernels->test_below(offsets, rows, bitmap->size, keep);
 	else
-		kernels->test_bits(bitmap->bits, offsets, rows, keep);
+		kernels->test_bits(bitmap->bits, bitmap->size, offsets, rows, keep);
 }

@@ -4,6 +4,10 @@
  */
 #include "operator/join/key_kernels.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "base/error.h"
 
 /* The compiler hoists both tests out of the loop, which leaves a version for each case. */
@@ -51,19 +55,98 @@ offsets(const Vector *integers, uint32_t count, int64_t least, uint32_t size,
 	{
 		const uint64_t *values = integers->values;
 
+		/* In halves, because AVX2 has no minimum of 64 bits. */
 		for (size_t i = 0; i < count; i++)
-			out[i] = MIN(values[i] - (uint64_t) least, (uint64_t) size);
+		{
+			uint64_t distance = values[i] - (uint64_t) least;
+			uint32_t clamped = (uint32_t) distance | -(uint32_t) ((uint32_t) (distance >> 32) != 0);
+
+			out[i] = MIN(clamped, size);
+		}
 	}
 	if (nulls)
 		for (size_t i = 0; i < count; i++)
 			out[i] = nulls[i] ? size : out[i];
 }
 
-static void
-test_bits(const uint32_t *bits, const uint32_t *places, uint32_t count, uint8_t *restrict keep)
+#ifdef __AVX2__
+static ALWAYS_INLINE __m256i
+load_8(const uint32_t *values)
 {
-	for (size_t i = 0; i < count; i++)
-		keep[i] = bits[(int32_t) (places[i] / 32)] >> places[i] % 32 & 1;
+	return _mm256_loadu_si256((const __m256i *) values);
+}
+
+/* Stores the lowest bit of each of 32 numbers as a byte. */
+static ALWAYS_INLINE void
+store_32_flags(const __m256i numbers[4], uint8_t *keep)
+{
+	const __m256i one = _mm256_set1_epi32(1);
+	__m256i bytes = _mm256_packs_epi16(
+		_mm256_packs_epi32(_mm256_and_si256(numbers[0], one), _mm256_and_si256(numbers[1], one)),
+		_mm256_packs_epi32(_mm256_and_si256(numbers[2], one), _mm256_and_si256(numbers[3], one)));
+
+	_mm256_storeu_si256((__m256i *) keep, _mm256_permutevar8x32_epi32(
+											  bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+}
+
+/*
+ * Keys that rise slowly, and all keys of a small bitmap, fall within eight
+ * words.  Those are one load, where a gather is eight.
+ */
+static ALWAYS_INLINE void
+test_32_bits(const uint32_t *bits, uint32_t size, const uint32_t *places, uint8_t *keep)
+{
+	uint32_t base = size < 256 ? 0 : places[0] / 32;
+	__m256i spread = _mm256_setzero_si256();
+	__m256i numbers[4];
+	__m256i words[4];
+
+	for (int i = 0; i < 4; i++)
+	{
+		numbers[i] = _mm256_sub_epi32(_mm256_srli_epi32(load_8(places + i * 8), 5),
+									  _mm256_set1_epi32((int) base));
+		spread = _mm256_or_si256(spread, numbers[i]);
+	}
+	if (_mm256_testz_si256(spread, _mm256_set1_epi32(~7)))
+		for (int i = 0; i < 4; i++)
+			words[i] = _mm256_permutevar8x32_epi32(load_8(bits + base), numbers[i]);
+	else
+		for (int i = 0; i < 4; i++)
+			words[i] = _mm256_i32gather_epi32((const int *) bits + base, numbers[i], 4);
+	for (int i = 0; i < 4; i++)
+		words[i] = _mm256_srlv_epi32(
+			words[i], _mm256_and_si256(load_8(places + i * 8), _mm256_set1_epi32(31)));
+	store_32_flags(words, keep);
+}
+
+static ALWAYS_INLINE void
+test_32_masks(const uint32_t *words, const uint32_t *places, const uint32_t *masks, uint8_t *keep)
+{
+	__m256i present[4];
+
+	for (int i = 0; i < 4; i++)
+	{
+		__m256i found = _mm256_i32gather_epi32((const int *) words, load_8(places + i * 8), 4);
+
+		present[i] = _mm256_cmpeq_epi32(_mm256_andnot_si256(found, load_8(masks + i * 8)),
+										_mm256_setzero_si256());
+	}
+	store_32_flags(present, keep);
+}
+#endif
+
+static void
+test_bits(const uint32_t *bits, uint32_t size, const uint32_t *places, uint32_t count,
+		  uint8_t *restrict keep)
+{
+	size_t i = 0;
+
+#ifdef __AVX2__
+	for (; i + 32 <= count; i += 32)
+		test_32_bits(bits, size, places + i, keep + i);
+#endif
+	for (; i < count; i++)
+		keep[i] = bits[places[i] / 32] >> places[i] % 32 & 1;
 }
 
 static void
@@ -113,8 +196,14 @@ static void
 test_masks(const uint32_t *words, const uint32_t *places, const uint32_t *masks, uint32_t count,
 		   uint8_t *restrict keep)
 {
-	for (size_t i = 0; i < count; i++)
-		keep[i] = (words[(int32_t) places[i]] & masks[i]) == masks[i];
+	size_t i = 0;
+
+#ifdef __AVX2__
+	for (; i + 32 <= count; i += 32)
+		test_32_masks(words, places + i, masks + i, keep + i);
+#endif
+	for (; i < count; i++)
+		keep[i] = (words[places[i]] & masks[i]) == masks[i];
 }
 
 static void

@@ -27,8 +27,9 @@ typedef struct KeyKernels
 	void (*offsets)(const Vector *integers, uint32_t count, int64_t least, uint32_t size,
 					uint32_t *offsets);
 
-	/* keep[i] = the bit at offsets[i]. */
-	void (*test_bits)(const uint32_t *bits, const uint32_t *offsets, uint32_t count, uint8_t *keep);
+	/* keep[i] = the bit at offsets[i], which is at most size.  Reads into the block's slack. */
+	void (*test_bits)(const uint32_t *bits, uint32_t size, const uint32_t *offsets, uint32_t count,
+					  uint8_t *keep);
 
 	/* keep[i] = offsets[i] < size. */
 	void (*test_below)(const uint32_t *offsets, uint32_t count, uint32_t size, uint8_t *keep);

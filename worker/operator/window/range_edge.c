@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "expr/datetime/arithmetic.h"
 #include "expr/datetime/convert.h"
 #include "expr/number/numeric.h"
 #include "operator/fragment.h"
@@ -30,7 +31,7 @@ typedef struct Ruler
 	const Vector *keys;
 	bool subtracts;
 	Numeric numeric_offset;
-	ZoneCursor zone;
+	const Zone *zone;
 	Arena *arena;
 } Ruler;
 
@@ -80,6 +81,7 @@ static bool
 read_point(Ruler *ruler, uint32_t row, Point *out, Error *err)
 {
 	const void *values = ruler->keys->values;
+	ZoneCursor no_zone = zone_cursor(NULL);
 	int64_t timestamp;
 
 	switch (ruler->type)
@@ -97,7 +99,7 @@ read_point(Ruler *ruler, uint32_t row, Point *out, Error *err)
 		case TYPE_NUMERIC:
 			return numeric_read(ruler->keys, row, ruler->arena, &out->numeric, err);
 		case TYPE_DATE:
-			if (!convert_date(&ruler->zone, ((const int32_t *) values)[row], &timestamp))
+			if (!convert_date(&no_zone, ((const int32_t *) values)[row], &timestamp))
 				return error_date_range_for_timestamp(err);
 			out->integer = timestamp;
 			return true;
@@ -147,43 +149,6 @@ move_interval(const Ruler *ruler, IntervalValue value, Point *point, Error *err)
 	return true;
 }
 
-static bool
-shift_calendar(ZoneCursor *zone, int64_t months, int64_t days, int64_t *moment, Error *err)
-{
-	int64_t local;
-	int64_t month;
-	int64_t year;
-	CivilDate date;
-
-	if (months == 0 && days == 0)
-		return true;
-	local = zone_to_local(zone, *moment);
-	date = calendar_date(timestamp_day(local));
-	year = date.year + floor_divide(date.month - 1 + months, MONTHS_PER_YEAR);
-	month = floor_modulo(date.month - 1 + months, MONTHS_PER_YEAR) + 1;
-	days += calendar_days(year, month, MIN(date.day, calendar_month_days(year, month)));
-	if (!timestamp_join(days, timestamp_time(local), &local))
-		return error_timestamp_range(err);
-	return convert_to_utc(zone, local, moment, err);
-}
-
-static bool
-timestamp_add_interval(ZoneCursor *zone, int64_t moment, IntervalValue span, bool subtracts,
-					   int64_t *out, Error *err)
-{
-	int64_t sign = subtracts ? -1 : 1;
-
-	*out = moment;
-	if (!timestamp_is_finite(moment))
-		return true;
-	TRY(shift_calendar(zone, sign * span.months, 0, out, err));
-	TRY(shift_calendar(zone, 0, sign * span.days, out, err));
-	if (__builtin_add_overflow(*out, (Int128) sign * span.microseconds, out) ||
-		!timestamp_in_range(*out))
-		return error_timestamp_range(err);
-	return true;
-}
-
 /* A row's key, moved by the offset. */
 static bool
 find_target(Ruler *ruler, uint32_t row, Point *out, Error *err)
@@ -210,8 +175,8 @@ find_target(Ruler *ruler, uint32_t row, Point *out, Error *err)
 		case TYPE_DATE:
 		case TYPE_TIMESTAMP:
 		case TYPE_TIMESTAMPTZ:
-			TRY(timestamp_add_interval(&ruler->zone, (int64_t) out->integer, offset->interval,
-									   ruler->subtracts, &timestamp, err));
+			TRY(timestamp_add_interval((int64_t) out->integer, offset->interval, ruler->subtracts,
+									   ruler->zone, &timestamp, err));
 			out->integer = timestamp;
 			return true;
 		default:
@@ -277,7 +242,7 @@ range_edge_find(const Frame *frame, const FrameEdge *edge, Stretch *stretch, uin
 				   .keys = &run->table.columns[frame->key->column],
 				   .subtracts =
 					   (edge->kind == DRILL__FRAME_EDGE_KIND__PRECEDING) != frame->key->descending,
-				   .zone = zone_cursor(zoned ? environment_session_zone(environment) : NULL),
+				   .zone = zoned ? environment_session_zone(environment) : NULL,
 				   .arena = stretch->arena};
 
 	if (ruler.type == TYPE_NUMERIC)
