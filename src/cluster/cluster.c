@@ -11,6 +11,7 @@
 #include "utils/syscache.h"
 
 #include "cluster/conversation.h"
+#include "plan/each.h"
 #include "settings.h"
 
 #define MOST_WORKERS 1000
@@ -20,11 +21,9 @@ static const WorkerAddress local_worker = {.name = "local"};
 static const char *
 option_value(List *options, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return defGetString(lfirst_node(DefElem, cell));
+	for_each_item (DefElem, option, options)
+		if (strcmp(option->defname, name) == 0)
+			return defGetString(option);
 	return NULL;
 }
 

@@ -12,6 +12,7 @@
 
 #include "catalog/table.h"
 #include "foreman/dispatch.h"
+#include "plan/each.h"
 #include "plan/encode.h"
 #include "settings.h"
 
@@ -49,12 +50,9 @@ static List *
 deal_scans(List *scans, const ExecutionSetup *setup, int width)
 {
 	List *deals = NIL;
-	ListCell *cell;
 
-	foreach (cell, scans)
+	for_each_item (EncodedScan, scan, scans)
 	{
-		EncodedScan *scan = lfirst(cell);
-
 		deals =
 			lappend(deals, table_deal_scan(scan->rel, scan->message, setup->environment, width));
 	}
@@ -65,21 +63,19 @@ static Drill__PlanFragment *
 minor_create(const Wiring *wiring, const MajorFragment *fragment, int minor, Drill__Operator *root)
 {
 	Drill__PlanFragment *message = palloc(sizeof *message);
-	ListCell *cell;
 
 	drill__plan_fragment__init(message);
 	message->handle = wiring_handle(fragment, minor);
 	message->root = root;
 
 	message->collectors = palloc(list_length(fragment->operators) * sizeof(Drill__Collector *));
-	foreach (cell, fragment->operators)
-		if (((Rel *) lfirst(cell))->kind == REL_EXCHANGE)
-			message->collectors[message->n_collectors++] =
-				wiring_collector(wiring, lfirst(cell), minor);
+	for_each_item (Rel, rel, fragment->operators)
+		if (rel->kind == REL_EXCHANGE)
+			message->collectors[message->n_collectors++] = wiring_collector(wiring, rel, minor);
 
 	message->audiences = palloc(list_length(fragment->readers) * sizeof(Drill__Audience *));
-	foreach (cell, fragment->readers)
-		message->audiences[message->n_audiences++] = wiring_audience(wiring, lfirst(cell), minor);
+	for_each_item (Rel, reader, fragment->readers)
+		message->audiences[message->n_audiences++] = wiring_audience(wiring, reader, minor);
 	return message;
 }
 

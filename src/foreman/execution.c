@@ -14,6 +14,7 @@
 #include "foreman/screen.h"
 #include "foreman/totals.h"
 #include "foreman/uplink.h"
+#include "plan/each.h"
 
 struct Execution
 {
@@ -60,12 +61,8 @@ foreman_start(QueryPlan *plan, const ExecutionSetup *setup)
 static bool
 notify_uplink(Execution *execution, const Drill__Envelope *envelope)
 {
-	ListCell *cell;
-
-	foreach (cell, execution->uplinks)
+	for_each_item (Uplink, uplink, execution->uplinks)
 	{
-		Uplink *uplink = lfirst(cell);
-
 		if (uplink->handle->major == envelope->stream->sender->major)
 		{
 			uplink_notify(uplink, envelope);
@@ -99,10 +96,9 @@ static bool
 advance_uplinks(Execution *execution)
 {
 	bool advanced = false;
-	ListCell *cell;
 
-	foreach (cell, execution->uplinks)
-		advanced |= uplink_advance(lfirst(cell), &execution->setup);
+	for_each_item (Uplink, uplink, execution->uplinks)
+		advanced |= uplink_advance(uplink, &execution->setup);
 	return advanced;
 }
 

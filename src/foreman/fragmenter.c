@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "foreman/parallelizer.h"
+#include "plan/each.h"
 
 static Rel *
 gather_create(Rel *input)
@@ -54,11 +55,9 @@ fragment_add(QueryPlan *plan, Rel *top)
 static MajorFragment *
 fragment_for(QueryPlan *plan, Rel *top)
 {
-	ListCell *cell;
-
-	foreach (cell, plan->fragments)
-		if (((MajorFragment *) lfirst(cell))->top == top)
-			return lfirst(cell);
+	for_each_item (MajorFragment, fragment, plan->fragments)
+		if (fragment->top == top)
+			return fragment;
 	return fragment_add(plan, top);
 }
 

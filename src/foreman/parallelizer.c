@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 
 #include "foreman/parallelizer.h"
+#include "plan/each.h"
 #include "settings.h"
 
 /* The rows that more minor fragments would share out. */
@@ -31,12 +32,11 @@ static int
 choose_width(const MajorFragment *fragment, int most_width)
 {
 	double rows = 1;
-	ListCell *cell;
 
 	if (most_width == 1 || fragment->in_backend || fragment->top->single)
 		return 1;
-	foreach (cell, fragment->operators)
-		rows = fmax(rows, rel_work(lfirst(cell)));
+	for_each_item (Rel, rel, fragment->operators)
+		rows = fmax(rows, rel_work(rel));
 	return (int) fmin(ceil(rows / drill_settings.slice_target), most_width);
 }
 
@@ -62,14 +62,12 @@ fragment_place(QueryPlan *plan, MajorFragment *fragment)
 {
 	int first = 0;
 	double most_rows = -1;
-	ListCell *cell;
 
 	if (fragment->width > 0)
 		return;
 	check_stack_depth();
-	foreach (cell, fragment->operators)
+	for_each_item (const Rel, rel, fragment->operators)
 	{
-		const Rel *rel = lfirst(cell);
 		int home = rel_home(plan, rel);
 
 		if (home >= 0 && rel->estimated_rows > most_rows)
@@ -89,13 +87,10 @@ void
 parallelizer_run(QueryPlan *plan)
 {
 	uint32 collectors = 0;
-	ListCell *cell;
 
 	fragment_place(plan, linitial(plan->fragments));
-	foreach (cell, plan->fragments)
+	for_each_item (MajorFragment, fragment, plan->fragments)
 	{
-		MajorFragment *fragment = lfirst(cell);
-
 		fragment->first_collector = collectors;
 		collectors += list_length(fragment->readers) * cluster_most_width(plan->cluster);
 	}

@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "foreman/totals.h"
+#include "plan/each.h"
 
 void
 totals_add_rows(MajorFragment *fragment, uint64 rows)
@@ -20,12 +21,11 @@ static MetricTotal *
 metric_for(OperatorTotal *total, char *name)
 {
 	MetricTotal *metric;
-	ListCell *cell;
 
 	pg_clean_ascii(name);
-	foreach (cell, total->metrics)
-		if (strcmp(((MetricTotal *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
+	for_each_item (MetricTotal, known, total->metrics)
+		if (strcmp(known->name, name) == 0)
+			return known;
 
 	metric = palloc0(sizeof *metric);
 	metric->name = pstrdup(name);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "foreman/wiring.h"
+#include "plan/each.h"
 
 /* The credit that a collector shares among its sources, and the bounds on each one's part. */
 #define COLLECTOR_CREDIT (8 << 20)
@@ -23,17 +24,14 @@ wiring_create(const QueryPlan *plan)
 {
 	int worker_count = list_length(plan->cluster->workers);
 	Wiring *wiring = palloc0(sizeof *wiring);
-	ListCell *cell;
 
 	wiring->plan = plan;
 	wiring->endpoints = palloc(worker_count * sizeof(int));
 	for (int i = 0; i < worker_count; i++)
 		wiring->endpoints[i] = -1;
 
-	foreach (cell, plan->fragments)
+	for_each_item (const MajorFragment, fragment, plan->fragments)
 	{
-		const MajorFragment *fragment = lfirst(cell);
-
 		for (int minor = 0; minor < fragment->width && !fragment->in_backend; minor++)
 		{
 			int worker = fragment->workers[minor];
@@ -92,10 +90,8 @@ static uint32
 collector_id(const Wiring *wiring, const Rel *exchange, int minor)
 {
 	const MajorFragment *sender = sender_of(wiring, exchange);
-	int reader = 0;
+	int reader = list_position(sender->readers, exchange);
 
-	while (list_nth(sender->readers, reader) != exchange)
-		reader++;
 	return sender->first_collector + minor * list_length(sender->readers) + reader;
 }
 

@@ -295,6 +295,7 @@ loop_close(Loop *loop)
 	if (server->authenticator)
 		zmq_close(server->authenticator);
 	pool_stop();
+	memory_free(loop->watches);
 }
 
 bool

@@ -1,0 +1,130 @@
+"""Whatever ends a query stops its work, and a lost worker is an error."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from support import watch
+from support.lake import Lake
+from support.sandbox import wait_until
+from support.server import Server
+
+ENDLESS = "SELECT max(a.n + b.n + c.n) FROM t a, t b, t c"
+
+
+@pytest.fixture
+def cluster(new_cluster):
+    return new_cluster(2)
+
+
+@pytest.fixture(params=["local", "hash"])
+def lake(request, new_db):
+    lake = new_db(mode=request.param, cluster=None if request.param == "local" else request.getfixturevalue("cluster"))
+    lake.table("t", "n int", "SELECT generate_series(1, 20000)", row_group_rows=1000)
+    assert_usable(lake)
+    return lake
+
+
+@pytest.fixture
+def workers(request, lake):
+    if lake.mode == "local":
+        return watch.local_workers(lake.postgres.pid)
+    return [daemon.pid for daemon in request.getfixturevalue("cluster").daemons]
+
+
+def assert_usable(lake):
+    assert lake.value("SELECT sum(n) FROM t") == 200010000
+
+
+def error_after(lake, workers, disturb):
+    with ThreadPoolExecutor(1) as executor:
+        error = executor.submit(lake.error, ENDLESS)
+        watch.wait_until_busy(workers)
+        disturb()
+        return error.result()
+
+
+def test_cancel(lake, workers):
+    assert error_after(lake, workers, lake.connection.cancel).pgcode == "57014"
+    watch.wait_until_idle(workers)
+    assert_usable(lake)
+
+
+def test_statement_timeout(lake, workers):
+    assert lake.error(f"SET statement_timeout = 300; {ENDLESS}").pgcode == "57014"
+    watch.wait_until_idle(workers)
+    assert_usable(lake)
+
+
+def test_an_error_in_one_fragment_stops_the_others(lake, workers):
+    assert lake.error("SELECT max(a.n + b.n + c.n) FROM t a, t b, t c WHERE 1 / (a.n - 1) < 5").pgcode == "22012"
+    watch.wait_until_idle(workers)
+
+
+def test_a_query_past_its_memory_fails_alone(lake):
+    sql = "SELECT count(DISTINCT a.n * 20000 + b.n) FROM t a, t b"
+    assert lake.error(f"SET drill.query_memory = '16MB'; {sql}").pgcode == "53200"
+    assert_usable(lake)
+
+
+def test_a_backend_that_dies_leaves_no_work(cluster, sandbox):
+    """Killing a backend restarts its server, so this test has its own."""
+    server = Server(sandbox)
+    server.start()
+    try:
+        with closing(Lake(server, "postgres", "hash", cluster)) as lake, ThreadPoolExecutor(1) as executor:
+            lake.table("t", "n int", "SELECT generate_series(1, 20000)")
+            backend = lake.value("SELECT pg_backend_pid()")
+            workers = [daemon.pid for daemon in cluster.daemons]
+            executor.submit(lake.execute, ENDLESS)
+            watch.wait_until_busy(workers)
+            os.kill(backend, signal.SIGKILL)
+            watch.wait_until_idle(workers)
+            assert "whose backend is gone" in cluster.daemons[0].log()
+            server.wait_until_ready()
+    finally:
+        server.stop()
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_worker_that_ends(request, lake, workers, number):
+    error = error_after(lake, workers, lambda: os.kill(workers[-1], number))
+    assert error.pgcode == "08006"
+    watch.wait_until_idle(workers[:-1])
+    wait_until(lambda: not watch.is_alive(workers[-1]), "the worker to end")
+
+    if lake.mode != "local":
+        daemon = request.getfixturevalue("cluster").daemons[-1]
+        assert daemon.address in error.diag.message_primary
+        assert daemon.stop() == (0 if number == signal.SIGTERM else -number)
+        assert lake.error("SELECT sum(n) FROM t").diag.message_primary == f"could not connect to worker {daemon.address}"
+        daemon.start()
+    assert_usable(lake)
+
+
+def test_a_frozen_worker(lake, workers):
+    lake.execute("SET statement_timeout = '15s'")
+    try:
+        assert error_after(lake, workers, lambda: os.kill(workers[-1], signal.SIGSTOP)).pgcode == "08006"
+    finally:
+        os.kill(workers[-1], signal.SIGCONT)
+    watch.wait_until_idle(workers)
+    assert_usable(lake)
+
+
+def test_a_cursor_never_ends_short(lake, workers):
+    lake.execute("BEGIN; DECLARE c NO SCROLL CURSOR FOR SELECT a.n, b.n FROM t a, t b; FETCH 1 FROM c")
+    os.kill(workers[-1], signal.SIGKILL)
+    assert lake.error("MOVE ALL IN c").pgcode == "08006"
+
+
+def test_a_worker_restarted_between_queries_goes_unnoticed(new_db, cluster):
+    lake = new_db(mode="hash", cluster=cluster)
+    lake.table("t", "n int", "SELECT generate_series(1, 20000)")
+    for daemon in cluster.daemons:
+        daemon.kill()
+        daemon.start()
+        lake.same("SELECT n % 10, count(*) FROM t GROUP BY 1")
