@@ -316,6 +316,25 @@ keeps_results_per_dictionary(void **state)
 }
 
 static void
+leaves_its_input_alone(void **state)
+{
+	Fixture *f = *state;
+	int32_t entries[] = {3, 9};
+	uint32_t codes[] = {0, 1, 1, 0};
+	Vector column = {VECTOR_DICTIONARY, LAYOUT_INT32, .values = entries, .codes = codes,
+					 .dictionary_size = 2};
+	Drill__Expr *e =
+		NODE(f, COALESCE, 0, TYPE_INT4, NODE(f, COLUMN, 0, TYPE_INT4, NULL), constant(f, 1, false));
+	Program *program;
+	Vector result;
+
+	assert_true(program_compile(&e, 1, &f->scope, &program, &f->err));
+	assert_true(program_run(program, 0, &(Batch){4, &column}, &result, &f->err));
+	assert_int_equal(value_at(&result, 0), 3);
+	assert_int_equal(entries[0], 3);
+}
+
+static void
 refuses_bad_messages(void **state)
 {
 	Fixture *f = *state;
@@ -366,6 +385,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(agrees_with_row_by_row_evaluation, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(keeps_results_per_dictionary, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(leaves_its_input_alone, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(refuses_bad_messages, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(limits_depth, set_up, tear_down),
 	};

@@ -104,6 +104,7 @@ evaluate_all(Lane *lane, const Node *node, const Vector *column, DictionaryResul
 	}
 	if (!node->strict)
 	{
+		entries.values = ARENA_NEW(&results->arena, Cell, 1);
 		vector_set_null(&entries, 0, 1, &results->arena);
 		TRY(evaluate_entries(lane, node, &entries, 1, &results->arena, &parts[count++], err));
 	}
