@@ -51,7 +51,7 @@ consider(Rel **place, Descent *descent)
 	{
 		if (!type_is_comparable(key->type) || !type_equality_is_bitwise(key->type))
 			return;
-		groups *= estimate_distinct(scalar_column(key), rows);
+		groups *= Max(key->unjoined_distinct, estimate_distinct(scalar_column(key), rows));
 	}
 	if (keys && rows >= LEAST_ROWS && groups * LEAST_REDUCTION <= rows &&
 		(!descent->best || groups <= descent->best_groups * LEAST_REDUCTION))

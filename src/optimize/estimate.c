@@ -12,6 +12,9 @@
 
 #define UNNEST_FANOUT 5
 
+/* HAVING is mostly written to find the few groups that stand out. */
+#define SELECTIVITY_HAVING 0.02
+
 static const ColumnEstimate unknown = {-1, -1, -1, false, 0, 0};
 
 static double
@@ -132,6 +135,8 @@ estimate_rel(Rel *rel, const Optimizer *optimizer)
 			break;
 		case REL_FILTER:
 			apply_conditions(rel, rows);
+			if (rel_input(rel)->kind == REL_AGGREGATE)
+				rel->estimated_rows = Min(rel->estimated_rows, rows * SELECTIVITY_HAVING);
 			break;
 		case REL_PROJECT:
 			estimate_expressions(rel->defined, rel->expressions, rows);

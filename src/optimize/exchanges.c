@@ -103,12 +103,9 @@ can_broadcast(const Rel *join)
 static Rel *
 hashed_by(Rel *rel, List *keys)
 {
-	List *hashed = rel->single ? NIL : hash_keys(rel);
-	bool same = list_length(hashed) == list_length(keys);
-
-	for_each_item (Column, key, hashed)
-		same = same && key == list_nth(keys, key_index);
-	return same ? rel : exchange_create(rel, EXCHANGE(HASH), keys);
+	if (!rel->single && columns_equal(hash_keys(rel), keys))
+		return rel;
+	return exchange_create(rel, EXCHANGE(HASH), keys);
 }
 
 static Rel *

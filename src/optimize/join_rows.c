@@ -14,6 +14,9 @@
 /* An anti join that seems to match every row is still asked for a reason. */
 #define LEAST_UNMATCHED 0.1
 
+/* A table with fewer rows than this share of a key's values is a sample of them. */
+#define SPARSEST_KEY 5
+
 /* Two leaves joined on several columns, which are one key and not independent. */
 typedef struct Composite
 {
@@ -96,6 +99,33 @@ find_composite(JoinGraph *graph, int first, int second)
 	}
 }
 
+static bool
+range_covers(const Column *outer, const Column *inner)
+{
+	return outer && inner && outer->estimate.has_range && inner->estimate.has_range &&
+		   outer->estimate.least <= inner->estimate.least &&
+		   outer->estimate.greatest >= inner->estimate.greatest;
+}
+
+/*
+ * Footers often tell only the range of a sparse key.  If a smaller table spans
+ * that range, the key has no more values than that table has rows.
+ */
+static void
+cap_by_referenced_tables(const JoinGraph *graph, const EqualClass *class)
+{
+	for_each_item (ClassMember, member, class->members)
+		for_each_item (ClassMember, other, class->members)
+		{
+			const Rel *table = graph->leaves[other->leaf].rel;
+
+			if (table->kind == REL_SCAN &&
+				range_covers(other->value->column, member->value->column) &&
+				table->scan.table_rows * SPARSEST_KEY > member->distinct)
+				member->distinct = Min(member->distinct, table->scan.table_rows);
+		}
+}
+
 static double
 most_rows(const JoinGraph *graph, LeafSet set)
 {
@@ -114,6 +144,8 @@ join_graph_estimate(JoinGraph *graph)
 		for_each_item (ClassMember, member, class->members)
 			member->distinct =
 				estimate_distinct(member->value, graph->leaves[member->leaf].rel->estimated_rows);
+	for_each_item (EqualClass, class, graph->classes)
+		cap_by_referenced_tables(graph, class);
 	for_each_item (Predicate, predicate, graph->predicates)
 		predicate->selectivity = estimate_selectivity(list_make1(predicate->condition),
 													  most_rows(graph, predicate->requires));

@@ -57,6 +57,8 @@ optimize(Rel *root, List *output, const OptimizerSetup *setup, const char **refu
 		return NULL;
 	}
 	root = push_all_conditions(shared_inline(root));
+	prune_all_columns(&root, output);
+	share_twins(root);
 	definitions = prune_all_columns(&root, output);
 
 	/* Estimates flow from definitions to their readers. */

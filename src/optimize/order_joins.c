@@ -244,8 +244,8 @@ static void
 cap_distinct(const Rel *leaf)
 {
 	for_each_item (Column, column, rel_columns(leaf))
-		if (column->estimate.distinct < 0 || column->estimate.distinct > leaf->estimated_rows)
-			column->estimate.distinct = leaf->estimated_rows;
+		column->unjoined_distinct = column->estimate.distinct =
+			estimate_distinct(scalar_column(column), leaf->estimated_rows);
 }
 
 static Rel *

@@ -37,6 +37,9 @@ extern Rel *remove_subqueries(Rel *rel, Optimizer *optimizer);
 /* Moves conditions towards the scans, and applies the given ones too. */
 extern Rel *push_conditions(Rel *rel, List *conditions);
 
+/* Makes aggregates that do the same read one shared definition. */
+extern void share_twins(Rel *root);
+
 /* Orders joins, picks their build sides and keys, and estimates every Rel and Column. */
 extern Rel *order_joins(Rel *rel, Optimizer *optimizer);
 

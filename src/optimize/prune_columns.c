@@ -69,20 +69,11 @@ chooses_its_output(const Rel *rel)
 		   rel->kind == REL_FILTER || rel->kind == REL_PROJECT || rel->kind == REL_JOIN;
 }
 
-static bool
-same_columns(const List *a, const List *b)
-{
-	for_each_item (Column, column, a)
-		if (column_index >= list_length(b) || column != list_nth(b, column_index))
-			return false;
-	return list_length(a) == list_length(b);
-}
-
 /* For a pruned rel that has all of these columns. */
 static Rel *
 with_output(Rel *rel, const List *output)
 {
-	if (same_columns(rel->output, output))
+	if (columns_equal(rel->output, output))
 		return rel;
 	if (!chooses_its_output(rel))
 		rel = rel_create(REL_PROJECT, rel);

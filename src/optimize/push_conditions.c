@@ -131,8 +131,11 @@ push_through_join(Rel *join, List *above)
 static bool
 is_trivial(const Scalar *scalar)
 {
-	return scalar->args == NIL ||
-		   (scalar_is_call(scalar, FN_WIDEN) && is_trivial(linitial(scalar->args)));
+	for_each_item (Scalar, arg, scalar->args)
+		if (!is_trivial(arg))
+			return false;
+	return scalar->args == NIL || scalar->kind == SCALAR_COALESCE ||
+		   scalar_is_call(scalar, FN_WIDEN);
 }
 
 /* A condition on a computed column stays above, so that the column is computed once. */

@@ -130,35 +130,6 @@ rel_compute(Rel **rel, Scalar *scalar, const char *name)
 	return column;
 }
 
-static bool
-same_pointers(const List *a, const List *b)
-{
-	if (list_length(a) != list_length(b))
-		return false;
-	for_each_item (void, item, a)
-		if (item != list_nth(b, item_index))
-			return false;
-	return true;
-}
-
-static bool
-calls_equal(const AggregateCall *a, const AggregateCall *b)
-{
-	if (a->function != b->function || !type_equal(a->type, b->type) || a->filter != b->filter ||
-		a->distinct != b->distinct || a->collation != b->collation ||
-		!same_pointers(a->args, b->args) || list_length(a->order) != list_length(b->order))
-		return false;
-	for_each_item (OrderKey, key, a->order)
-	{
-		const OrderKey *other = list_nth(b->order, key_index);
-
-		if (key->column != other->column || key->descending != other->descending ||
-			key->nulls_first != other->nulls_first || key->collation != other->collation)
-			return false;
-	}
-	return true;
-}
-
 Column *
 rel_add_call(Rel *rel, AggregateCall *call)
 {

@@ -22,7 +22,7 @@ column_create(DataType type, const char *name)
 {
 	Column *column = palloc(sizeof *column);
 
-	*column = (Column){column_count++, type, name, {-1, -1, -1, false, 0, 0}};
+	*column = (Column){column_count++, type, name, {-1, -1, -1, false, 0, 0}, 0};
 	return column;
 }
 

@@ -31,8 +31,9 @@ typedef struct Column
 {
 	int id; /* for sets of columns; unique in a plan */
 	DataType type;
-	const char *name;		 /* for EXPLAIN */
-	ColumnEstimate estimate; /* the optimizer's */
+	const char *name;		  /* for EXPLAIN */
+	ColumnEstimate estimate;  /* the optimizer's */
+	double unjoined_distinct; /* before any join has narrowed it, or 0 */
 } Column;
 
 typedef enum ScalarKind

@@ -28,6 +28,14 @@ extern List *columns_scalars(const List *columns);
 /* The Columns whose ids are in the set. */
 extern List *columns_among(const List *columns, const Bitmapset *ids);
 
+extern bool columns_equal(const List *a, const List *b);
+
+/* Of two AggregateCalls. */
+extern bool calls_equal(const void *first, const void *second);
+
+/* Whether two trees, whose joins have no keys yet, give the same rel_columns. */
+extern bool tree_equal(const Rel *a, const Rel *b);
+
 /* Whether some rows would make it raise an error. */
 extern bool rel_can_fail(const Rel *rel);
 extern bool tree_can_fail(const Rel *rel);
