@@ -33,6 +33,7 @@ enum
 #define SHORT_LITERAL 60
 #define LONGEST_COPY 64
 
+#define WORD 8
 #define LANE 16
 #define BLOCK 32
 #define BATCH_BYTES 1024
@@ -246,32 +247,44 @@ store_elements(Batch *batch, size_t count, Elements elements, __m256i places)
 	return count + __builtin_popcount(is_tag);
 }
 
-/* Lists the elements that start within size bytes, up to a long literal or a TAG_COPY_4. */
-static __attribute__((noinline)) void
-parse_batch(const uint8_t *input, size_t size, Batch *batch)
+/* Returns the number of blocks.  It ends early at a long literal or a TAG_COPY_4. */
+static ALWAYS_INLINE size_t
+find_all_tags(const uint8_t *input, size_t most_blocks, __m256i *places, size_t *next)
 {
 	__m128i entry = _mm_set1_epi8(PLACE_BIAS);
-	__m256i starts =
-		_mm256_set_m128i(_mm_set1_epi16(LANE + 1 - PLACE_BIAS), _mm_set1_epi16(1 - PLACE_BIAS));
-	__m256i least_source = WORDS(UINT16_MAX);
-	size_t count = 0;
-	size_t done = 0;
-	size_t next;
+	size_t blocks = 0;
 
 	do
 	{
-		__m256i places = find_tags(load_block(input + done), &entry);
-		Elements elements = decode_tags(input + done, places, starts);
+		places[blocks] = find_tags(load_block(input + blocks * BLOCK), &entry);
+		*next = (uint8_t) _mm_cvtsi128_si32(entry) - PLACE_BIAS;
+	} while (++blocks < most_blocks && *next < STOP - BLOCK);
+	return blocks;
+}
 
-		count = store_elements(batch, count, elements, places);
+/* Lists the elements that start within size bytes.  Two short loops overlap better than one. */
+static __attribute__((noinline)) void
+parse_batch(const uint8_t *input, size_t size, Batch *batch)
+{
+	__m256i places[BATCH_BYTES / BLOCK];
+	__m256i starts =
+		_mm256_set_m128i(_mm_set1_epi16(LANE + 1 - PLACE_BIAS), _mm_set1_epi16(1 - PLACE_BIAS));
+	__m256i least_source = WORDS(UINT16_MAX);
+	size_t next;
+	size_t blocks = find_all_tags(input, size / BLOCK, places, &next);
+	bool has_stopped = next >= STOP - BLOCK;
+	size_t count = 0;
+
+	for (size_t i = 0; i < blocks; i++)
+	{
+		Elements elements = decode_tags(input + i * BLOCK, places[i], starts);
+
+		count = store_elements(batch, count, elements, places[i]);
 		least_source = _mm256_min_epu16(least_source, elements.sources);
 		starts = _mm256_add_epi16(starts, WORDS(BLOCK));
-		done += BLOCK;
-		next = (uint8_t) _mm_cvtsi128_si32(entry) - PLACE_BIAS;
-	} while (done + BLOCK <= size && next < STOP - BLOCK);
-
-	batch->count = count - (next >= STOP - BLOCK);
-	batch->input_size = done + next - (next >= STOP - BLOCK ? STOP : 0);
+	}
+	batch->count = count - has_stopped;
+	batch->input_size = blocks * BLOCK + next - (has_stopped ? STOP : 0);
 	batch->is_doubtful = _mm256_movemask_epi8(_mm256_cmpeq_epi16(least_source, WORDS(0))) != 0;
 }
 
@@ -347,6 +360,8 @@ move_elements(const Batch *batch, const uint8_t *input, uint8_t *output, size_t 
 			move_any(output, source, shape);
 			shape &= 255;
 		}
+		else if (width == WORD)
+			memmove(output, source, WORD);
 		else if (width == LANE)
 			_mm_storeu_si128((void *) output, load_lane(source));
 		else
@@ -404,6 +419,7 @@ typedef struct Census
 {
 	uint16_t output_size;
 	uint16_t near;
+	uint16_t over_word;
 	uint16_t long_ones;
 } Census;
 
@@ -420,6 +436,7 @@ take_census(Batch *batch)
 
 		census.output_size += shape & 255;
 		census.near += shape > 255;
+		census.over_word += (int16_t) (shape & 255) > WORD;
 		census.long_ones += (int16_t) (shape & 255) > LANE;
 	}
 	return census;
@@ -461,8 +478,10 @@ expand_batch(Stream *stream, Batch *batch)
 	}
 	else if (has_long_ones)
 		move_elements(batch, stream->input, stream->output, BLOCK);
-	else
+	else if (census.over_word > batch->count / 64)
 		move_elements(batch, stream->input, stream->output, LANE);
+	else
+		move_elements(batch, stream->input, stream->output, WORD);
 	stream->input += batch->input_size;
 	stream->output += census.output_size;
 	return true;

@@ -1,5 +1,6 @@
 """Lays out pages, column chunks, row groups and the footer. Field numbers are those of parquet.thrift."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from . import encodings, thrift
+from .bloom import bloom_filter
 from .codecs import CODECS
 from .schema import Column, Entry, Leaf
 from .statistics import statistics
@@ -29,6 +31,11 @@ class Options:
     page_rows: int = 20_000
     row_group_rows: int = 100_000
     statistics: bool = True
+    page_index: bool = False
+    bloom_filter: bool = False
+    checksums: bool = False
+    old_levels: bool = False  # BIT_PACKED, in pages of version 1
+    page_entries: int | None = None  # in place of page_rows: pages then end within rows
     edit_footer: Callable[[Struct], None] | None = None  # may change the FileMetaData before it is written
 
 
@@ -48,10 +55,13 @@ class _ChunkWriter:
         self.codec, self.compress = CODECS[self.options.compression]
         self.uncompressed_size = 0
         self.page_counts: Counter[tuple[int, int]] = Counter()  # by page type and encoding
+        self.page_starts: list[int] = []  # of the data pages
 
     def write(self) -> Struct:
         """Returns the ColumnChunk."""
         pages = [[entry for row in rows for entry in row] for rows in _slices(self.leaf.rows, self.options.page_rows)]
+        if self.options.page_entries:
+            pages = list(_slices([entry for page in pages for entry in page], self.options.page_entries))
         start = len(self.out)
         coded_pages = self._write_dictionary(pages)
         data_start = len(self.out)
@@ -74,7 +84,31 @@ class _ChunkWriter:
             12: self._statistics([entry for entries in pages for entry in entries]),
             13: [{1: kind, 2: used, 3: count} for (kind, used), count in self.page_counts.items()],
         }
-        return {2: I64(0), 3: metadata}
+        chunk = {2: I64(0), 3: metadata}
+        if self.options.page_index:
+            chunk |= self._write_page_index(pages)
+        if self.options.bloom_filter:
+            metadata[14] = I64(len(self.out))
+            self.out += bloom_filter(self.leaf.type.physical, [value for page in pages for value in _present(page)])
+        return chunk
+
+    def _write_page_index(self, pages: list[list[Entry]]) -> Struct:
+        """Returns the ColumnChunk's fields that point to it."""
+        ends = [*self.page_starts[1:], len(self.out)]
+        locations = [{1: I64(start), 2: end - start, 3: I64(number * self.options.page_rows)}
+                     for number, (start, end) in enumerate(zip(self.page_starts, ends))]
+        figures = [statistics(self.leaf.type, page) for page in pages]
+        offsets = thrift.encode({1: locations})
+        columns = thrift.encode({
+            1: [5 not in page for page in figures],
+            2: [page.get(6, b"") for page in figures],
+            3: [page.get(5, b"") for page in figures],
+            4: 0,
+            5: [page[3] for page in figures],
+        })
+        start = len(self.out)
+        self.out += offsets + columns
+        return {4: I64(start), 5: len(offsets), 6: I64(start + len(offsets)), 7: len(columns)}
 
     def _statistics(self, entries: list[Entry]) -> Struct | None:
         return statistics(self.leaf.type, entries) if self.options.statistics else None
@@ -98,13 +132,18 @@ class _ChunkWriter:
         return coded_pages
 
     def _write_data_page(self, entries: list[Entry], encoding: int, values: bytes) -> None:
+        self.page_starts.append(len(self.out))
+        old = self.options.old_levels
+        encode_levels = encodings.old_bit_pack if old else encodings.hybrid
         repetitions, definitions = (
-            encodings.hybrid([entry[which] for entry in entries], greatest.bit_length()) if greatest else b""
+            encode_levels([entry[which] for entry in entries], greatest.bit_length()) if greatest else b""
             for which, greatest in enumerate((self.leaf.max_repetition, self.leaf.max_definition))
         )
         if self.options.page_version == 1:
-            levels = b"".join(encodings.with_length(part) for part in (repetitions, definitions) if part)
-            header = {1: len(entries), 2: encoding, 3: encodings.RLE, 4: encodings.RLE, 5: self._statistics(entries)}
+            parts = (part for part in (repetitions, definitions) if part)
+            levels = b"".join(parts if old else map(encodings.with_length, parts))
+            of_levels = encodings.BIT_PACKED if old else encodings.RLE
+            header = {1: len(entries), 2: encoding, 3: of_levels, 4: of_levels, 5: self._statistics(entries)}
             self._write_page({1: DATA_PAGE, 5: header}, encoding, b"", levels + values)
         else:
             header = {
@@ -121,7 +160,8 @@ class _ChunkWriter:
     def _write_page(self, header: Struct, encoding: int, never_compressed: bytes, body: bytes) -> None:
         stored = never_compressed + self.compress(body)
         size = len(never_compressed) + len(body)
-        encoded_header = thrift.encode({**header, 2: size, 3: len(stored)})
+        checksum = (zlib.crc32(stored) ^ 2**31) - 2**31 if self.options.checksums else None
+        encoded_header = thrift.encode({**header, 2: size, 3: len(stored), 4: checksum})
         self.out += encoded_header + stored
         self.uncompressed_size += len(encoded_header) + size
         self.page_counts[header[1], encoding] += 1

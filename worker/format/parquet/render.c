@@ -4,6 +4,8 @@
  */
 #include "format/parquet/render.h"
 
+#include "format/parquet/variant.h"
+
 void
 renderer_pass(Renderer *renderer, const Field *field)
 {
@@ -103,6 +105,105 @@ render_repeated(Renderer *renderer, const Field *field, Error *err)
 	return speller_write(speller, brackets + 1, 1, err);
 }
 
+static bool render_shredded(Renderer *renderer, const Field *group, const StringView *metadata,
+							Error *err);
+
+/* Takes a group's binary member of this name.  A null pointer if that is NULL, or not there. */
+static const StringView *
+take_binary(Renderer *renderer, const Field *group, const char *name)
+{
+	const Field *member = field_child(group, name);
+
+	TRY(member);
+	return entries_take(renderer_leaf(renderer, member), &renderer->is_inconsistent);
+}
+
+/* Members that have columns of their own follow those of the binary object, if there is one. */
+static bool
+render_shredded_object(Renderer *renderer, const Field *object, const StringView *metadata,
+					   const StringView *rest, Error *err)
+{
+	Speller *speller = renderer->speller;
+	Buffer *out = speller->out;
+	size_t start = out->size;
+
+	TRY(rest ? variant_write(speller, metadata, rest, err) : speller_literal(speller, "{}", err));
+	if (out->data[start] != '{')
+		return error_damaged(err, "a VARIANT value is both an object and something else");
+	out->size--;
+	for (const Field *member = object->children; member < object->children + object->child_count;
+		 member++)
+	{
+		size_t before_key = out->size;
+		size_t before_value;
+
+		TRY(before_key == start + 1 || speller_literal(speller, ",", err));
+		TRY(speller_string(speller, member->name, strlen(member->name), err) &&
+			speller_literal(speller, ":", err));
+		before_value = out->size;
+		TRY(render_shredded(renderer, member, metadata, err));
+		if (out->size == before_value)
+			out->size = before_key;
+	}
+	return speller_literal(speller, "}", err);
+}
+
+/* Only a member of an object can be missing: anywhere else that counts as null. */
+static bool
+render_shredded_or_null(Renderer *renderer, const Field *group, const StringView *metadata,
+						Error *err)
+{
+	size_t start = renderer->speller->out->size;
+
+	TRY(render_shredded(renderer, group, metadata, err));
+	return renderer->speller->out->size > start || speller_literal(renderer->speller, "null", err);
+}
+
+static bool
+render_shredded_array(Renderer *renderer, const Field *list, const StringView *metadata, Error *err)
+{
+	TRY(speller_literal(renderer->speller, "[", err));
+	if (renderer_enter(renderer, list))
+	{
+		TRY(render_shredded_or_null(renderer, list->children, metadata, err));
+		while (renderer_continues(renderer, list))
+			TRY(speller_literal(renderer->speller, ",", err) &&
+				render_shredded_or_null(renderer, list->children, metadata, err));
+	}
+	return speller_literal(renderer->speller, "]", err);
+}
+
+/* A group of a binary value and a typed_value.  Writes nothing if both are NULL. */
+static bool
+render_shredded(Renderer *renderer, const Field *group, const StringView *metadata, Error *err)
+{
+	const StringView *value = take_binary(renderer, group, "value");
+	const Field *typed = field_child(group, "typed_value");
+
+	if (!typed || renderer_is_null(renderer, typed))
+	{
+		if (typed)
+			renderer_pass(renderer, typed);
+		return !value || variant_write(renderer->speller, metadata, value, err);
+	}
+	if (typed->kind == FIELD_STRUCT)
+		return render_shredded_object(renderer, typed, metadata, value, err);
+	if (value)
+		return error_damaged(err, "a VARIANT has two values");
+	return typed->kind == FIELD_LIST ? render_shredded_array(renderer, typed, metadata, err)
+									 : render_scalar(renderer, typed, err);
+}
+
+static bool
+render_variant(Renderer *renderer, const Field *field, Error *err)
+{
+	const StringView *metadata = take_binary(renderer, field, "metadata");
+
+	if (!metadata)
+		return error_damaged(err, "a VARIANT value has no metadata");
+	return render_shredded_or_null(renderer, field, metadata, err);
+}
+
 bool
 render_field(Renderer *renderer, const Field *field, Error *err)
 {
@@ -118,6 +219,8 @@ render_field(Renderer *renderer, const Field *field, Error *err)
 		case FIELD_LIST:
 		case FIELD_MAP:
 			return render_repeated(renderer, field, err);
+		case FIELD_VARIANT:
+			return render_variant(renderer, field, err);
 		default:
 			return render_struct(renderer, field, err);
 	}

@@ -93,13 +93,35 @@ names_tuple(const char *name, const char *list_name)
 		   (strncmp(name, list_name, length) == 0 && strcmp(name + length, "_tuple") == 0);
 }
 
+static bool
+is_binary(const Schema *schema, const Field *field)
+{
+	return field && field->kind == FIELD_SCALAR &&
+		   schema->leaves[field->first_leaf].type.id == TYPE_BYTEA;
+}
+
+/* Whether a group has a binary value, a typed_value or both, and only so many other fields. */
+static bool
+is_shredded(const Schema *schema, const Field *group, uint32_t others)
+{
+	const Field *value = field_child(group, "value");
+	const Field *typed = field_child(group, "typed_value");
+
+	TRY(group->kind == FIELD_STRUCT && (!value || is_binary(schema, value)) &&
+		group->child_count == others + (value != NULL) + (typed != NULL));
+	for (uint32_t i = 0; typed && i < typed->child_count; i++)
+		TRY(typed->kind != FIELD_MAP && is_shredded(schema, &typed->children[i], 0));
+	return true;
+}
+
 /* An annotation on a group of the wrong shape is ignored. */
 static void
-apply_annotation(Field *field, Annotation annotation, const Built *child)
+apply_annotation(const Schema *schema, Field *field, Annotation annotation, const Built *child)
 {
 	const Field *entry = &child->group;
 
-	if (annotation == ANNOTATION_VARIANT && field_child(field, "metadata"))
+	if (annotation == ANNOTATION_VARIANT && is_binary(schema, field_child(field, "metadata")) &&
+		is_shredded(schema, field, 1))
 		field->kind = FIELD_VARIANT;
 	if (field->child_count != 1 || !child->is_repeated)
 		return;
@@ -161,7 +183,7 @@ build_field(Builder *builder, Levels levels, Built *out, Error *err)
 		TRY(build_struct(builder, &element, levels, &out->field, &child, err));
 		out->group = out->field;
 		out->wraps_one = out->field.child_count == 1 && !child.is_repeated;
-		apply_annotation(&out->field, element.annotation, &child);
+		apply_annotation(builder->schema, &out->field, element.annotation, &child);
 	}
 	return !out->is_repeated || wrap_in_list(builder, levels, &out->field, err);
 }
