@@ -20,7 +20,7 @@ DATA = $(wildcard sql/drill_fdw--*.sql)
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
-EXTENSION_LIBRARIES = libprotobuf-c libzmq libsodium
+EXTENSION_LIBRARIES = libprotobuf-c libzmq libsodium icu-uc
 EXTENSION_SOURCES = $(wildcard src/*.c src/*/*.c) $(PROTO_SOURCES)
 OBJS = $(EXTENSION_SOURCES:%.c=$(BUILD)/extension/%.o)
 PG_CPPFLAGS = -Isrc $(PROTO_INCLUDES) $(shell pkg-config --cflags $(EXTENSION_LIBRARIES))
