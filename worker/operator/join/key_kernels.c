@@ -16,64 +16,25 @@
 	const bool narrow = (integers)->layout == LAYOUT_INT32;                                        \
 	const void *values = (integers)->values
 
-static void
-range(const Vector *integers, uint32_t count, int64_t *least, int64_t *greatest)
-{
-	UNPACK(integers);
-	const uint8_t *nulls = integers->nulls;
-	int64_t low = *least;
-	int64_t high = *greatest;
-
-	for (size_t i = 0; i < count; i++)
-	{
-		int64_t hidden = nulls ? -(int64_t) nulls[i] : 0;
-		int64_t shown = INTEGER_AT(i) & ~hidden;
-		int64_t for_low = shown | (INT64_MAX & hidden);
-		int64_t for_high = shown | (INT64_MIN & hidden);
-
-		low = MIN(low, for_low);
-		high = MAX(high, for_high);
-	}
-	*least = low;
-	*greatest = high;
-}
-
-static void
-offsets(const Vector *integers, uint32_t count, int64_t least, uint32_t size,
-		uint32_t *restrict out)
-{
-	const uint8_t *nulls = integers->nulls;
-
-	if (integers->layout == LAYOUT_INT32)
-	{
-		const uint32_t *values = integers->values;
-
-		for (size_t i = 0; i < count; i++)
-			out[i] = MIN(values[i] - (uint32_t) least, size);
-	}
-	else
-	{
-		const uint64_t *values = integers->values;
-
-		/* In halves, because AVX2 has no minimum of 64 bits. */
-		for (size_t i = 0; i < count; i++)
-		{
-			uint64_t distance = values[i] - (uint64_t) least;
-			uint32_t clamped = (uint32_t) distance | -(uint32_t) ((uint32_t) (distance >> 32) != 0);
-
-			out[i] = MIN(clamped, size);
-		}
-	}
-	if (nulls)
-		for (size_t i = 0; i < count; i++)
-			out[i] = nulls[i] ? size : out[i];
-}
-
 #ifdef __AVX2__
 static ALWAYS_INLINE __m256i
-load_8(const uint32_t *values)
+load_8(const void *values)
 {
 	return _mm256_loadu_si256((const __m256i *) values);
+}
+
+/* Works on halves, because AVX2 has no minimum of 64 bits. */
+static ALWAYS_INLINE void
+find_8_offsets(const uint64_t *values, __m256i least, __m256i size, uint32_t *out)
+{
+	__m256 first = _mm256_castsi256_ps(_mm256_sub_epi64(load_8(values), least));
+	__m256 second = _mm256_castsi256_ps(_mm256_sub_epi64(load_8(values + 4), least));
+	__m256i low = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0x88));
+	__m256i high = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xdd));
+	__m256i near = _mm256_cmpeq_epi32(high, _mm256_setzero_si256());
+	__m256i clamped = _mm256_blendv_epi8(size, _mm256_min_epu32(low, size), near);
+
+	_mm256_storeu_si256((__m256i *) out, _mm256_permute4x64_epi64(clamped, 0xd8));
 }
 
 /* Stores the lowest bit of each of 32 numbers as a byte. */
@@ -134,6 +95,59 @@ test_32_masks(const uint32_t *words, const uint32_t *places, const uint32_t *mas
 	store_32_flags(present, keep);
 }
 #endif
+
+static void
+range(const Vector *integers, uint32_t count, int64_t *least, int64_t *greatest)
+{
+	UNPACK(integers);
+	const uint8_t *nulls = integers->nulls;
+	int64_t low = *least;
+	int64_t high = *greatest;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		int64_t hidden = nulls ? -(int64_t) nulls[i] : 0;
+		int64_t shown = INTEGER_AT(i) & ~hidden;
+		int64_t for_low = shown | (INT64_MAX & hidden);
+		int64_t for_high = shown | (INT64_MIN & hidden);
+
+		low = MIN(low, for_low);
+		high = MAX(high, for_high);
+	}
+	*least = low;
+	*greatest = high;
+}
+
+static void
+offsets(const Vector *integers, uint32_t count, int64_t least, uint32_t size,
+		uint32_t *restrict out)
+{
+	const uint8_t *nulls = integers->nulls;
+
+	if (integers->layout == LAYOUT_INT32)
+	{
+		const uint32_t *values = integers->values;
+
+		for (size_t i = 0; i < count; i++)
+			out[i] = MIN(values[i] - (uint32_t) least, size);
+	}
+	else
+	{
+		const uint64_t *values = integers->values;
+		size_t i = 0;
+
+#ifdef __AVX2__
+		for (; i + 8 <= count; i += 8)
+			find_8_offsets(values + i, _mm256_set1_epi64x(least), _mm256_set1_epi32((int) size),
+						   out + i);
+#endif
+		for (; i < count; i++)
+			out[i] = MIN(values[i] - (uint64_t) least, (uint64_t) size);
+	}
+	if (nulls)
+		for (size_t i = 0; i < count; i++)
+			out[i] = nulls[i] ? size : out[i];
+}
 
 static void
 test_bits(const uint32_t *bits, uint32_t size, const uint32_t *places, uint32_t count,
