@@ -23,6 +23,17 @@ aggregate_is_mergeable(const Rel *aggregate)
 	return true;
 }
 
+AggregateCall *
+call_merging(const AggregateCall *call, Column *results)
+{
+	AggregateCall *merge = memcpy(palloc(sizeof *merge), call, sizeof *merge);
+
+	merge->function = aggregate_merge(call->function);
+	merge->args = list_make1(results);
+	merge->filter = NULL;
+	return merge;
+}
+
 Rel *
 aggregate_split(Rel *aggregate)
 {
@@ -31,17 +42,8 @@ aggregate_split(Rel *aggregate)
 
 	first->keys = list_copy(aggregate->keys);
 	for_each_item (AggregateCall, call, aggregate->calls)
-	{
-		AggregateCall *merge = memcpy(palloc(sizeof *merge), call, sizeof *merge);
-
-		if (call_is_mergeable(call))
-		{
-			merge->function = aggregate_merge(call->function);
-			merge->args = list_make1(rel_add_call(first, call));
-			merge->filter = NULL;
-		}
-		calls = lappend(calls, merge);
-	}
+		calls = lappend(
+			calls, call_is_mergeable(call) ? call_merging(call, rel_add_call(first, call)) : call);
 	aggregate->calls = calls;
 	linitial(aggregate->inputs) = first;
 	return first;

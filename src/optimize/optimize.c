@@ -56,6 +56,9 @@ optimize(Rel *root, List *output, const OptimizerSetup *setup, const char **refu
 		*refusal = optimizer.refusal;
 		return NULL;
 	}
+	for_each_item (SharedDefinition, definition, shared_definitions(root))
+		roll_up(definition->top);
+	roll_up(root);
 	root = push_all_conditions(shared_inline(root));
 	prune_all_columns(&root, output);
 	share_twins(root);

@@ -21,6 +21,7 @@
 /* Costs per row, against that of probing a table that fits the cache. */
 #define COST_BUILD 4.0
 #define COST_OUTPUT 1.0
+#define COST_FURTHER_KEY 3.0 /* one key can index an array, and several must be hashed */
 #define COST_CACHE_MISS 2.0
 #define CACHED_ROWS 200000.0
 
@@ -41,17 +42,17 @@ attached_leaf(const JoinGraph *graph, const Part *part)
 	return !part->left && leaf->attachment ? leaf : NULL;
 }
 
-static bool
-has_key(const JoinGraph *graph, LeafSet left, LeafSet right)
+static int
+count_keys(const JoinGraph *graph, LeafSet left, LeafSet right)
 {
+	int keys = 0;
+
 	for_each_item (EqualClass, class, graph->classes)
-		if ((class->leaves & left) && (class->leaves & right))
-			return true;
+		keys += (class->leaves & left) && (class->leaves & right);
 	for_each_item (Predicate, predicate, graph->predicates)
-		if (leaves_cover(left | right, predicate->requires) && (predicate->requires & left) &&
-			(predicate->requires & right) && is_equality(predicate->condition))
-			return true;
-	return false;
+		keys += leaves_cover(left | right, predicate->requires) && (predicate->requires & left) &&
+				(predicate->requires & right) && is_equality(predicate->condition);
+	return keys;
 }
 
 /* Infinite if the two cannot be joined this way round. */
@@ -61,13 +62,16 @@ join_cost(const JoinGraph *graph, const Part *left, const Part *right, double ro
 	const Leaf *attached = attached_leaf(graph, right);
 	double build = Min(left->rows, right->rows);
 	double probe = Max(left->rows, right->rows);
+	int keys;
 
 	if (attached_leaf(graph, left) || (attached && !leaves_cover(left->leaves, attached->requires)))
 		return INFINITY;
-	if (!attached && !has_key(graph, left->leaves, right->leaves))
+	keys = attached ? 1 : count_keys(graph, left->leaves, right->leaves);
+	if (keys == 0)
 		probe *= build;
 	else
-		probe *= 1 + COST_CACHE_MISS * build / (build + CACHED_ROWS);
+		probe *=
+			1 + (keys > 1) * COST_FURTHER_KEY + COST_CACHE_MISS * build / (build + CACHED_ROWS);
 	return left->cost + right->cost + build * COST_BUILD + probe + rows * COST_OUTPUT;
 }
 

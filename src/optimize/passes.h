@@ -34,6 +34,9 @@ extern Rel *normalize(Rel *rel);
 /* Turns subqueries and lateral joins into plain joins, or sets the optimizer's refusal. */
 extern Rel *remove_subqueries(Rel *rel, Optimizer *optimizer);
 
+/* Computes each grouping set from a finer one. */
+extern void roll_up(Rel *rel);
+
 /* Moves conditions towards the scans, and applies the given ones too. */
 extern Rel *push_conditions(Rel *rel, List *conditions);
 
@@ -68,6 +71,10 @@ extern Rel *exchange_create(Rel *rel, Drill__ExchangeKind kind, List *keys);
  * mergeable calls, and makes it merge those.  Returns the new one.
  */
 extern Rel *aggregate_split(Rel *aggregate);
+
+/* The call that combines a mergeable call's results. */
+extern AggregateCall *call_merging(const AggregateCall *call, Column *results);
+
 extern bool call_is_mergeable(const AggregateCall *call);
 extern bool aggregate_is_mergeable(const Rel *aggregate);
 

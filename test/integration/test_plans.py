@@ -19,7 +19,9 @@ def line_with(db, sql, words):
 def test_the_large_table_is_probed_and_filtered_by_the_small_ones(db):
     sql = "SELECT price FROM shop, item, fact WHERE shop.id = shop AND item.id = item AND kind = 3 AND city = 'c3'"
     db.same(sql)
-    assert line_with(db, sql, ["table: fact"]) < line_with(db, sql, ["table: item"])
+    if db.mode != "hash":  # where nothing may be broadcast, no key reaches the scan
+        (scan,) = [line for line in db.explain(sql).splitlines() if "table: fact" in line]
+        assert sorted(scan.split("runtime filters: ")[1].replace("fact.", "").split(", ")) == ["item", "shop"]
 
 
 @pytest.mark.parametrize(
@@ -58,3 +60,19 @@ def test_more_tables_than_the_search_takes_at_once(db):
     tables = ", ".join(f"shop s{n}" for n in range(14))
     chain = " AND ".join(f"s{n}.id = s{n + 1}.id + 1" for n in range(13))
     db.same(f"SELECT s0.id, s13.city FROM {tables} WHERE {chain}")
+
+
+@pytest.mark.parametrize("sets", ["ROLLUP (city, id)", "CUBE (city, id % 2)", "GROUPING SETS ((city), (id), (), ())"])
+@pytest.mark.parametrize("condition", ["id > 9", "id < 0"])
+def test_grouping_sets_merge_finer_ones(db, sets, condition):
+    sql = f"SELECT city, grouping(city), count(*), avg(id) FROM shop WHERE {condition} GROUP BY {sets}"
+    db.same(sql)
+    assert "Expand" not in db.explain(sql)
+
+
+def test_an_aggregate_that_is_spelled_twice_runs_once(db):
+    totals = "(SELECT shop, sum(price) total FROM fact WHERE item < 500 GROUP BY 1)"
+    sql = f"SELECT shop FROM {totals} a WHERE total = (SELECT max(total) FROM {totals} b)"
+    db.same(sql)
+    assert db.explain(sql).count("table: fact") == 1
+    db.same(sql.replace("500", "400", 1))
