@@ -27,3 +27,10 @@ CREATE FUNCTION drill.refresh("table" regclass)
     RETURNS TABLE (name text, type text, options text)
     AS 'MODULE_PATHNAME', 'drill_refresh' LANGUAGE C STRICT ROWS 5;
 COMMENT ON FUNCTION drill.refresh IS 'add the columns that newer files have brought';
+
+CREATE FUNCTION drill.read_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'drill_read_support' LANGUAGE C STRICT;
+
+CREATE FUNCTION drill.read(path text, server name DEFAULT NULL, options jsonb DEFAULT NULL)
+    RETURNS SETOF jsonb AS 'MODULE_PATHNAME', 'drill_read' LANGUAGE C STABLE SUPPORT drill.read_support;
+COMMENT ON FUNCTION drill.read IS 'return each record of a file, folder or glob';

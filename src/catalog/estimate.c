@@ -114,51 +114,70 @@ add_analyzed(Oid relation, int attribute, double rows, ColumnEstimate *column)
 	ReleaseSysCache(tuple);
 }
 
-static Drill__InspectReply *
-ask_worker(Oid relation, Oid user)
+/* With no relation, the one column is the record. */
+static TableEstimate
+ask_worker(const FileSource *source, Oid relation, MemoryContext memory)
 {
-	FileSource source = source_of_table(relation, user);
 	Drill__Scan scan = DRILL__SCAN__INIT;
-	Drill__InspectReply *reply;
+	const Drill__InspectReply *reply;
+	TableEstimate estimate;
 
-	source_describe(&source, &scan);
-	scan.n_columns = attribute_count(relation);
+	source_describe(source, &scan);
+	scan.n_columns = OidIsValid(relation) ? attribute_count(relation) : 1;
 	scan.columns = palloc(scan.n_columns * sizeof(Drill__ScanColumn *));
 	for (size_t i = 0; i < scan.n_columns; i++)
 		scan.columns[i] = source_describe_column(relation, (int) i + 1, NIL);
-	reply = source_inspect(&source, DRILL__INSPECT_KIND__ESTIMATE, &scan, NULL);
+	reply = source_inspect(source, DRILL__INSPECT_KIND__ESTIMATE, &scan, NULL);
 	if (reply->n_facts != scan.n_columns)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("a worker described the wrong columns of \"%s\"", source_text(scan.path)));
-	return reply;
+
+	estimate = (TableEstimate){
+		.rows = Max(figure(true, reply->rows), 0),
+		.bytes = Max(figure(true, reply->bytes), 0),
+		.columns = MemoryContextAlloc(memory, reply->n_facts * sizeof(ColumnEstimate)),
+	};
+	for (size_t i = 0; i < reply->n_facts; i++)
+	{
+		estimate.columns[i] = column_estimate(reply->facts[i]);
+		add_analyzed(relation, (int) i + 1, estimate.rows, &estimate.columns[i]);
+	}
+	return estimate;
 }
 
 const TableEstimate *
 table_estimate(Oid relation, Oid user)
 {
 	const TableEstimate *known = table_known_estimate(relation);
-	const Drill__InspectReply *reply;
+	FileSource source;
 	KnownTable *table;
 
 	if (known)
 		return known;
 	if (known_statement != GetCurrentStatementStartTimestamp() || !known_context)
 		start_statement();
-	reply = ask_worker(relation, user);
-
+	source = source_of_table(relation, user);
 	table = MemoryContextAlloc(known_context, sizeof *table);
+	table->estimate = ask_worker(&source, relation, known_context);
 	table->relation = relation;
-	table->estimate = (TableEstimate){
-		.rows = Max(figure(true, reply->rows), 0),
-		.bytes = Max(figure(true, reply->bytes), 0),
-		.columns = MemoryContextAlloc(known_context, reply->n_facts * sizeof(ColumnEstimate)),
-	};
-	for (size_t i = 0; i < reply->n_facts; i++)
-	{
-		table->estimate.columns[i] = column_estimate(reply->facts[i]);
-		add_analyzed(relation, (int) i + 1, table->estimate.rows, &table->estimate.columns[i]);
-	}
 	table->next = known_tables;
 	known_tables = table;
 	return &table->estimate;
+}
+
+const TableEstimate *
+table_estimate_records(const FileSource *source)
+{
+	TableEstimate *estimate = palloc(sizeof *estimate);
+
+	*estimate = ask_worker(source, InvalidOid, CurrentMemoryContext);
+	return estimate;
+}
+
+const TableEstimate *
+table_estimate_scan(const Rel *scan)
+{
+	if (scan->scan.files)
+		return table_estimate_records(scan->scan.files);
+	return table_estimate(scan->scan.relation, scan->scan.user);
 }

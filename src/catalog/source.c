@@ -46,17 +46,22 @@ source_of_options(Oid server, List *options)
 	return (FileSource){server, GetUserId(), options};
 }
 
-/* The wrapper can be renamed, and its handler's symbol cannot. */
+bool
+source_function_is(Oid function, const char *symbol)
+{
+	char *library = NULL;
+	char *found = NULL;
+
+	if (OidIsValid(function))
+		fmgr_symbol(function, &library, &found);
+	return library && strstr(library, "drill_fdw") && strcmp(found, symbol) == 0;
+}
+
 bool
 source_server_is_ours(Oid server)
 {
-	Oid handler = GetForeignDataWrapper(GetForeignServer(server)->fdwid)->fdwhandler;
-	char *library;
-	char *symbol = NULL;
-
-	if (OidIsValid(handler))
-		fmgr_symbol(handler, &library, &symbol);
-	return symbol && strcmp(symbol, "drill_fdw_handler") == 0;
+	return source_function_is(GetForeignDataWrapper(GetForeignServer(server)->fdwid)->fdwhandler,
+							  "drill_fdw_handler");
 }
 
 static char *
@@ -108,10 +113,9 @@ keys_to_utf8(List *keys, size_t *count)
 	return converted;
 }
 
-Drill__ScanColumn *
-source_describe_column(Oid relation, int attribute, List *subpath)
+static void
+describe_attribute(Oid relation, int attribute, Drill__ScanColumn *column)
 {
-	Drill__ScanColumn *column = palloc(sizeof *column);
 	List *options = GetForeignColumnOptions(relation, (AttrNumber) attribute);
 	HeapTuple tuple =
 		SearchSysCache2(ATTNUM, ObjectIdGetDatum(relation), Int16GetDatum((AttrNumber) attribute));
@@ -119,8 +123,6 @@ source_describe_column(Oid relation, int attribute, List *subpath)
 	char *name = pstrdup(NameStr(form->attname));
 	char *field = options_find(options, "field");
 
-	drill__scan_column__init(column);
-	column->type = palloc(sizeof(Drill__Type));
 	type_encode(form->attisdropped ? type_plain(TYPE_TEXT)
 								   : type_of_column(form->atttypid, form->atttypmod),
 				column->type);
@@ -131,6 +133,19 @@ source_describe_column(Oid relation, int attribute, List *subpath)
 	if (!column->meta)
 		column->field =
 			keys_to_utf8(field ? options_parse_field(field) : list_make1(name), &column->n_field);
+}
+
+Drill__ScanColumn *
+source_describe_column(Oid relation, int attribute, List *subpath)
+{
+	Drill__ScanColumn *column = palloc(sizeof *column);
+
+	drill__scan_column__init(column);
+	column->name = RECORD_COLUMN;
+	column->type = palloc(sizeof(Drill__Type));
+	type_encode(type_plain(TYPE_JSONB), column->type);
+	if (OidIsValid(relation))
+		describe_attribute(relation, attribute, column);
 	column->subpath = keys_to_utf8(subpath, &column->n_subpath);
 	return column;
 }

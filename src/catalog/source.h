@@ -11,6 +11,9 @@
 
 #include "proto/table.pb-c.h"
 
+/* What EXPLAIN and errors call the one column of a scan that has no table. */
+#define RECORD_COLUMN "record"
+
 typedef struct FileSource
 {
 	Oid server;	   /* invalid for the local worker, where no server is wanted */
@@ -23,12 +26,15 @@ extern FileSource source_of_table(Oid relation, Oid user);
 /* For a path that the current user names.  Raises an error unless they could make a table of it. */
 extern FileSource source_of_options(Oid server, List *options);
 
+/* By its symbol in our library, since it can be renamed in SQL. */
+extern bool source_function_is(Oid function, const char *symbol);
+
 extern bool source_server_is_ours(Oid server);
 
 /* Sets the message's path, options and use_cache. */
 extern void source_describe(const FileSource *source, Drill__Scan *message);
 
-/* The message of a table's column; for a dropped one, of a column that no file has. */
+/* The message of a table's column, or with no relation, of the whole record. */
 extern Drill__ScanColumn *source_describe_column(Oid relation, int attribute, List *subpath);
 
 /* Asks a worker about a scan, or with none, about the source's files alone. */

@@ -21,10 +21,17 @@ table_is_ours(Oid relation)
 		   source_server_is_ours(GetForeignTable(relation)->serverid);
 }
 
+static FileSource
+source_of_scan(const Rel *scan)
+{
+	return scan->scan.files ? *scan->scan.files
+							: source_of_table(scan->scan.relation, scan->scan.user);
+}
+
 void
 table_describe_scan(const Rel *scan, Drill__Scan *message)
 {
-	FileSource source = source_of_table(scan->scan.relation, scan->scan.user);
+	FileSource source = source_of_scan(scan);
 	ListCell *defined;
 	ListCell *origin;
 
@@ -105,7 +112,7 @@ Drill__FileShare **
 table_deal_scan(const Rel *scan, const Drill__Scan *message, const Drill__Environment *environment,
 				int width)
 {
-	FileSource source = source_of_table(scan->scan.relation, scan->scan.user);
+	FileSource source = source_of_scan(scan);
 	Drill__InspectReply *reply =
 		source_inspect(&source, DRILL__INSPECT_KIND__LIST_FILES, message, environment);
 

@@ -7,6 +7,7 @@
 #ifndef DRILL_TABLE_H
 #define DRILL_TABLE_H
 
+#include "catalog/source.h"
 #include "optimize/optimize.h"
 #include "proto/table.pb-c.h"
 
@@ -15,6 +16,12 @@ extern bool table_is_ours(Oid relation);
 
 /* Asks a worker, at most once per table and statement.  The result lasts for the statement. */
 extern const TableEstimate *table_estimate(Oid relation, Oid user);
+
+/* The same for files with no table, whose one column is the record.  It asks each time. */
+extern const TableEstimate *table_estimate_records(const FileSource *source);
+
+/* Whichever of those two suits the scan. */
+extern const TableEstimate *table_estimate_scan(const Rel *scan);
 
 /* What table_estimate has given in this statement, or a null pointer. */
 extern const TableEstimate *table_known_estimate(Oid relation);

@@ -16,15 +16,26 @@ struct TableReader
 	RowSource *source;
 };
 
-TableReader *
-table_reader_begin(Relation table, Oid user, const Bitmapset *attributes)
+static TableReader *
+reader_create(const Shipment *shipment)
 {
 	TableReader *reader = palloc(sizeof(TableReader));
-	const Shipment *shipment = shipment_of_table(table, user, attributes);
 
 	reader->plan = foreman_plan(shipment->root, shipment->gathered.cluster);
 	reader->source = row_source_create(shipment, reader->plan);
 	return reader;
+}
+
+TableReader *
+table_reader_begin(Relation table, Oid user, const Bitmapset *attributes)
+{
+	return reader_create(shipment_of_table(table, user, attributes));
+}
+
+TableReader *
+table_reader_begin_records(const FileSource *files)
+{
+	return reader_create(shipment_of_records(files));
 }
 
 bool

@@ -11,12 +11,17 @@
 #include "commands/explain.h"
 #include "utils/relcache.h"
 
+#include "catalog/source.h"
+
 #include "translate/statement.h"
 
 typedef struct TableReader TableReader;
 
 /* attributes holds the numbers of the columns to read.  Workers start at the first row fetched. */
 extern TableReader *table_reader_begin(Relation table, Oid user, const Bitmapset *attributes);
+
+/* For files with no table: the one attribute is the record.  They must outlive the reader. */
+extern TableReader *table_reader_begin_records(const FileSource *files);
 
 /*
  * Fills values and nulls for all the table's attributes, with NULL for those

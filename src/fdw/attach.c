@@ -18,10 +18,10 @@
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
+#include "catalog/arguments.h"
 #include "catalog/definition.h"
 #include "catalog/options.h"
 #include "catalog/table.h"
-#include "fdw/arguments.h"
 
 PG_FUNCTION_INFO_V1(drill_attach);
 PG_FUNCTION_INFO_V1(drill_describe);
@@ -112,14 +112,14 @@ Datum
 drill_attach(PG_FUNCTION_ARGS)
 {
 	bool replaces = !PG_ARGISNULL(4) && PG_GETARG_BOOL(4);
-	FileSource source = arguments_source(fcinfo, 1);
+	FileSource source = arguments_source(fcinfo->args + 1);
 	RangeVar *name;
 	Oid schema;
 	Oid existing;
 	List *old;
 	List *columns;
 
-	arguments_require(fcinfo, 0, "name");
+	arguments_require(fcinfo->args[0], "name");
 	name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
 	schema = RangeVarGetAndCheckCreationNamespace(name, NoLock, &existing);
 	if (OidIsValid(existing) && !replaces)
@@ -171,7 +171,7 @@ return_columns(FunctionCallInfo fcinfo, List *columns)
 Datum
 drill_describe(PG_FUNCTION_ARGS)
 {
-	FileSource source = arguments_source(fcinfo, 0);
+	FileSource source = arguments_source(fcinfo->args);
 
 	return return_columns(fcinfo, definition_infer(&source, NIL));
 }

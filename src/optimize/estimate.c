@@ -68,8 +68,7 @@ apply_conditions(Rel *rel, double rows)
 static void
 estimate_scan(Rel *scan, const Optimizer *optimizer)
 {
-	const TableEstimate *table =
-		optimizer->setup->estimate_table(scan->scan.relation, scan->scan.user);
+	const TableEstimate *table = optimizer->setup->estimate_table(scan);
 
 	for_each_item (ColumnSource, source, scan->scan.sources)
 	{

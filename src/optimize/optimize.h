@@ -16,7 +16,7 @@ typedef struct TableEstimate
 
 typedef struct OptimizerSetup
 {
-	const TableEstimate *(*estimate_table)(Oid relation, Oid user);
+	const TableEstimate *(*estimate_table)(const Rel *scan);
 
 	/* How many minor fragments a major one can have at most. */
 	int most_width;

@@ -255,7 +255,8 @@ rel_details(const Rel *rel)
 	initStringInfo(&out);
 	if (rel->kind == REL_SCAN)
 	{
-		add_part(&out, "table", list_make1(get_rel_name(rel->scan.relation)));
+		if (!rel->scan.files)
+			add_part(&out, "table", list_make1(get_rel_name(rel->scan.relation)));
 		add_part(&out, "columns", column_names(rel->defined));
 	}
 	for_each_item (FilterTarget, target, rel->scan.filter_targets)

@@ -92,8 +92,8 @@ match_trees(const Rel *a, const Rel *b, List **from, List **to)
 
 	check_stack_depth();
 	if (a->kind != b->kind || !is_compared(a->kind) || a->join.kind != b->join.kind ||
-		a->scan.relation != b->scan.relation || a->scan.user != b->scan.user ||
-		a->shared.definition != b->shared.definition ||
+		a->scan.relation != b->scan.relation || a->scan.files != b->scan.files ||
+		a->scan.user != b->scan.user || a->shared.definition != b->shared.definition ||
 		list_length(a->inputs) != list_length(b->inputs) ||
 		list_length(a->defined) != list_length(b->defined))
 		return false;

@@ -108,8 +108,9 @@ typedef struct Rel
 	struct
 	{
 		Oid relation;
-		Oid user;	   /* whose mapping is used */
-		List *sources; /* a ColumnSource for each defined column */
+		const struct FileSource *files; /* in place of a relation, for drill.read */
+		Oid user;						/* whose mapping is used */
+		List *sources;					/* a ColumnSource for each defined column */
 		List *filter_targets;
 		double table_rows; /* the optimizer's estimate, before any condition */
 	} scan;

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
+#include "catalog/arguments.h"
 #include "plan/types.h"
 #include "translate/expression.h"
 #include "translate/plan_node.h"
@@ -39,6 +40,22 @@ scan_create(Oid relation, Oid user, const Bitmapset *attributes)
 	return scan;
 }
 
+Rel *
+scan_create_records(const FileSource *files, bool reads_record)
+{
+	Rel *scan = rel_create(REL_SCAN, NULL);
+	ColumnSource *source = palloc0(sizeof(ColumnSource));
+
+	scan->scan.files = files;
+	source->attribute = 1;
+	if (reads_record)
+	{
+		scan->scan.sources = list_make1(source);
+		scan->defined = list_make1(column_create(type_plain(TYPE_JSONB), RECORD_COLUMN));
+	}
+	return scan;
+}
+
 /* A Scope's outputs for a table: each attribute's column at its number. */
 static List *
 attribute_values(const Rel *scan)
@@ -62,7 +79,10 @@ scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset
 	Gathered *gathered = &translation->walk->gathered;
 	const RangeTblEntry *table = statement_relation(translation->walk->statement, plan);
 	Oid user = OidIsValid(table->checkAsUser) ? table->checkAsUser : GetUserId();
-	const Cluster *cluster = cluster_get(((const ForeignScan *) plan)->fs_server, user);
+	const FileSource *files =
+		IsA(plan, FunctionScan) ? arguments_source_of_read(plan_scanned_call(plan)) : NULL;
+	const Cluster *cluster =
+		cluster_get(files ? files->server : ((const ForeignScan *) plan)->fs_server, user);
 	List *expressions = list_copy(plan->qual);
 	Bitmapset *attributes = NULL;
 	Stream *stream;
@@ -80,7 +100,8 @@ scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset
 		if (lfirst_node(Var, cell)->varattno > 0)
 			attributes = bms_add_member(attributes, lfirst_node(Var, cell)->varattno);
 
-	stream = stream_over(scan_create(table->relid, user, attributes));
+	stream = stream_over(files ? scan_create_records(files, attributes != NULL)
+							   : scan_create(table->relid, user, attributes));
 	stream->scope.outer = attribute_values(stream->rel);
 	return stream;
 }

@@ -186,7 +186,7 @@ static Rel *
 optimize_for(const Cluster *cluster, Rel *rel, List *output, const char **refusal)
 {
 	OptimizerSetup setup = {
-		.estimate_table = table_estimate,
+		.estimate_table = table_estimate_scan,
 		.most_width = cluster_most_width(cluster),
 		.slice_target = drill_settings.slice_target,
 		.broadcast_threshold = drill_settings.broadcast_threshold,
@@ -304,12 +304,35 @@ shipment_create(const Statement *statement, const Plan *plan, const Demand *dema
 	return shipment->root ? shipment : NULL;
 }
 
+static Shipment *
+ship_lone_scan(Shipment *shipment, Rel *scan, Oid server, Oid user)
+{
+	const char *refusal;
+
+	shipment->environment = plan_environment_create();
+	shipment->gathered.cluster = cluster_get(server, user);
+	shipment->output = list_copy(scan->defined);
+	shipment->root = optimize_for(shipment->gathered.cluster, scan, shipment->output, &refusal);
+	return shipment;
+}
+
+Shipment *
+shipment_of_records(const FileSource *files)
+{
+	Shipment *shipment = palloc0(sizeof(Shipment));
+
+	shipment->received = list_make1(
+		makeTargetEntry(&makeVar(1, 1, JSONBOID, -1, InvalidOid, 0)->xpr, 1, NULL, false));
+	shipment->sent = bms_make_singleton(1);
+	begin_plan();
+	return ship_lone_scan(shipment, scan_create_records(files, true), files->server, files->user);
+}
+
 Shipment *
 shipment_of_table(Relation table, Oid user, const Bitmapset *attributes)
 {
 	Shipment *shipment = palloc0(sizeof(Shipment));
 	TupleDesc description = RelationGetDescr(table);
-	const char *refusal;
 	Rel *scan;
 
 	for (int i = 0; i < description->natts; i++)
@@ -326,10 +349,5 @@ shipment_of_table(Relation table, Oid user, const Bitmapset *attributes)
 
 	begin_plan();
 	scan = scan_create(RelationGetRelid(table), user, shipment->sent);
-	shipment->environment = plan_environment_create();
-	shipment->gathered.cluster =
-		cluster_get(GetForeignTable(RelationGetRelid(table))->serverid, user);
-	shipment->output = list_copy(scan->defined);
-	shipment->root = optimize_for(shipment->gathered.cluster, scan, shipment->output, &refusal);
-	return shipment;
+	return ship_lone_scan(shipment, scan, GetForeignTable(RelationGetRelid(table))->serverid, user);
 }

@@ -48,4 +48,7 @@ extern Shipment *shipment_create(const Statement *statement, const Plan *plan, c
 /* All rows of one table.  It has a TargetEntry for each attribute, and sends those given. */
 extern Shipment *shipment_of_table(Relation table, Oid user, const Bitmapset *attributes);
 
+/* The same for drill.read, whose one attribute is the record. */
+extern Shipment *shipment_of_records(const struct FileSource *files);
+
 #endif

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "parser/parsetree.h"
 
+#include "catalog/arguments.h"
 #include "catalog/table.h"
 #include "translate/plan_node.h"
 #include "translate/statement.h"
@@ -24,10 +25,23 @@ statement_relation(const Statement *statement, const Plan *scan)
 	return rt_fetch(plan_node_relation(scan), statement->planned->rtable);
 }
 
+const Node *
+plan_scanned_call(const Plan *plan)
+{
+	const FunctionScan *scan = (const FunctionScan *) plan;
+
+	if (!IsA(plan, FunctionScan) || scan->funcordinality || list_length(scan->functions) != 1)
+		return NULL;
+	return linitial_node(RangeTblFunction, scan->functions)->funcexpr;
+}
+
 bool
 plan_is_file_scan(const Plan *plan)
 {
 	const Node *mark;
+
+	if (plan_scanned_call(plan))
+		return arguments_is_constant_read(plan_scanned_call(plan));
 
 	if (!IsA(plan, ForeignScan))
 		return false;
@@ -111,9 +125,23 @@ count_uses(Statement *statement, const Plan *plan)
 		count_uses(statement, lfirst(cell));
 }
 
+static bool
+has_file_scan(const List *plans)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, plans)
+		if (lfirst(cell) &&
+			(plan_is_file_scan(lfirst(cell)) || has_file_scan(plan_node_inputs(lfirst(cell)))))
+			return true;
+	return false;
+}
+
 bool
 statement_names_our_table(const PlannedStmt *planned)
 {
+	bool has_function = false;
 	ListCell *cell;
 
 	foreach (cell, planned->rtable)
@@ -122,8 +150,10 @@ statement_names_our_table(const PlannedStmt *planned)
 
 		if (entry->relkind == RELKIND_FOREIGN_TABLE && table_is_ours(entry->relid))
 			return true;
+		has_function |= entry->rtekind == RTE_FUNCTION;
 	}
-	return false;
+	return has_function &&
+		   (has_file_scan(list_make1(planned->planTree)) || has_file_scan(planned->subplans));
 }
 
 Statement *

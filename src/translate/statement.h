@@ -31,7 +31,7 @@ typedef struct Statement
 	bool has_barriers;	  /* a security barrier view */
 } Statement;
 
-/* Costs almost nothing for a statement with no foreign table. */
+/* Costs almost nothing for a statement with no foreign table and no function in FROM. */
 extern bool statement_names_our_table(const PlannedStmt *planned);
 
 extern Statement *statement_analyze(const PlannedStmt *planned, ParamListInfo parameters);
@@ -39,6 +39,10 @@ extern Statement *statement_analyze(const PlannedStmt *planned, ParamListInfo pa
 extern Plan *statement_subplan(const Statement *statement, int plan_id);
 extern RangeTblEntry *statement_relation(const Statement *statement, const Plan *scan);
 
+/* The one expression of a FunctionScan that has no ordinality, or else a null pointer. */
+extern const Node *plan_scanned_call(const Plan *plan);
+
+/* Of one of our tables, or of drill.read with constant arguments. */
 extern bool plan_is_file_scan(const Plan *plan);
 
 /* Through inputs, CTEs and subplans.  An init plan gives a mere value, so it does not count. */

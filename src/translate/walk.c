@@ -132,6 +132,7 @@ node_translator(const Plan *plan)
 	switch (nodeTag(plan))
 	{
 		case T_ForeignScan:
+		case T_FunctionScan:
 			return plan_is_file_scan(plan) ? scan_translate_files : refuse_node;
 		case T_ValuesScan:
 			return scan_translate_values;

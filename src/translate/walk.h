@@ -121,6 +121,9 @@ extern NodeTranslator scan_translate_files, scan_translate_values, scan_translat
 /* scan.c: a REL_SCAN of the given attributes, in their order. */
 extern Rel *scan_create(Oid relation, Oid user, const Bitmapset *attributes);
 
+/* For drill.read.  Its one attribute is the record. */
+extern Rel *scan_create_records(const struct FileSource *files, bool reads_record);
+
 /* upload.c: as walk_whole. */
 extern Stream *upload_translate(Translation *translation, const Plan *plan,
 								const Bitmapset *needed);

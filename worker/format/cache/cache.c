@@ -91,7 +91,10 @@ hash_request(const Format *format, const ReadRequest *request)
 
 	for (size_t i = 0; i < request->option_count; i++)
 		hash = add_text(add_text(hash, request->options[i]->name), request->options[i]->value);
-	return add_text(hash, zone ? zone->name : "UTC");
+	if (!zone)
+		return hash;
+	hash = hash_combine(hash, hash_bytes(zone->transitions, zone->n_transitions * sizeof(int64_t)));
+	return hash_combine(hash, hash_bytes(zone->offsets, zone->n_offsets * sizeof(int32_t)));
 }
 
 static uint64_t
