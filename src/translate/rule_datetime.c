@@ -136,17 +136,13 @@ rule_round_seconds(FunctionCall *call)
 	return function_finish(call);
 }
 
-/* date + interval, date - interval and date + time all start from the date's midnight. */
 Scalar *
-rule_date_as_timestamp(FunctionCall *call)
+rule_date_plus_time(FunctionCall *call)
 {
-	Scalar *midnight =
-		scalar_call(FN_CAST, type_plain(TYPE_TIMESTAMP), list_make1(rule_argument(call, 0)), 0);
-	Scalar *span = rule_argument(call, 1);
+	Scalar *span = scalar_call(FN_CAST_MOMENT, type_plain(TYPE_INTERVAL),
+							   list_make1(rule_argument(call, 1)), 0);
 
-	if (span->type.id == TYPE_TIME)
-		span = scalar_call(FN_CAST_MOMENT, type_plain(TYPE_INTERVAL), list_make1(span), 0);
-	call->args = list_make2(midnight, span);
+	call->args = list_make2(rule_argument(call, 0), span);
 	return function_finish(call);
 }
 

@@ -151,6 +151,15 @@ rule_like(FunctionCall *call)
 	return result;
 }
 
+/* The output function says t and f, unlike the cast. */
+static Scalar *
+spell_boolean(Scalar *value)
+{
+	return scalar_case(list_make5(value, rule_text_constant("t"),
+								  scalar_test(FN_NOT, list_make1(value)), rule_text_constant("f"),
+								  scalar_constant(type_plain(TYPE_TEXT), NULL)));
+}
+
 /* Each argument is spelled by its output function, so char(n) keeps its padding. */
 Scalar *
 rule_concat(FunctionCall *call)
@@ -165,7 +174,9 @@ rule_concat(FunctionCall *call)
 		if (value->type.id == TYPE_ARRAY || value->type.id == TYPE_OPAQUE)
 			return function_refuse(call, "workers cannot spell an argument of %s",
 								   function_label(call->id));
-		if (value->type.id != TYPE_TEXT && value->type.id != TYPE_BPCHAR)
+		if (value->type.id == TYPE_BOOL)
+			value = spell_boolean(value);
+		else if (value->type.id != TYPE_TEXT && value->type.id != TYPE_BPCHAR)
 			value = function_cast_via_text(call->environment, value, type_plain(TYPE_TEXT),
 										   &call->refusal);
 		if (!value)

@@ -87,7 +87,7 @@ add_interval(Call *call, Vector *result, bool subtract, Error *err)
 	ZoneCursor zone = convert_zone_of(call, type);
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		IntervalValue span = CALL_ARG(IntervalValue, call, 1, row);
 
@@ -98,8 +98,13 @@ add_interval(Call *call, Vector *result, bool subtract, Error *err)
 			out[row] = timestamp_time(wrapping_add(CALL_ARG(int64_t, call, 0, row),
 												   signed_span(span, subtract).microseconds));
 		else
-			TRY(add_span(&zone, CALL_ARG(int64_t, call, 0, row), signed_span(span, subtract),
-						 &out[row], err));
+		{
+			int64_t start = type == TYPE_DATE ? 0 : CALL_ARG(int64_t, call, 0, row);
+
+			if (type == TYPE_DATE && !convert_date(&zone, CALL_ARG(int32_t, call, 0, row), &start))
+				return error_date_range_for_timestamp(err);
+			TRY(add_span(&zone, start, signed_span(span, subtract), &out[row], err));
+		}
 	}
 	return true;
 }
@@ -121,7 +126,7 @@ add_days(Call *call, Vector *result, int sign, Error *err)
 {
 	int32_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int32_t date = CALL_ARG(int32_t, call, 0, row);
 		int64_t sum = date + (int64_t) sign * CALL_ARG(int32_t, call, 1, row);
@@ -150,7 +155,7 @@ days_between(Call *call, Vector *result, Error *err)
 {
 	int32_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int32_t later = CALL_ARG(int32_t, call, 0, row);
 		int32_t earlier = CALL_ARG(int32_t, call, 1, row);
@@ -170,7 +175,7 @@ function_elapsed(Call *call, Vector *result, Error *err)
 
 	if (call->arg_types[0].id == TYPE_DATE)
 		return days_between(call, result, err);
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int64_t later = CALL_ARG(int64_t, call, 0, row);
 		int64_t earlier = CALL_ARG(int64_t, call, 1, row);
@@ -184,13 +189,29 @@ function_elapsed(Call *call, Vector *result, Error *err)
 	return true;
 }
 
+typedef struct LocalTime
+{
+	CivilDate date;
+	int64_t time;
+} LocalTime;
+
+/* Works for infinity too, to which an offset cannot be added. */
+static LocalTime
+local_time(ZoneCursor *zone, int64_t utc)
+{
+	int64_t time = timestamp_time(utc) + zone_offset(zone, utc);
+
+	return (LocalTime){calendar_date(timestamp_day(utc) + timestamp_day(time)),
+					   timestamp_time(time)};
+}
+
 /* Subtracts field by field, borrowing days from the earlier one's month. */
 static IntervalValue
-calendar_distance(int64_t earlier, int64_t later)
+calendar_distance(LocalTime earlier, LocalTime later)
 {
-	CivilDate from = calendar_date(timestamp_day(earlier));
-	CivilDate to = calendar_date(timestamp_day(later));
-	IntervalValue span = {timestamp_time(later) - timestamp_time(earlier), to.day - from.day,
+	CivilDate from = earlier.date;
+	CivilDate to = later.date;
+	IntervalValue span = {later.time - earlier.time, to.day - from.day,
 						  (to.year - from.year) * MONTHS_PER_YEAR + to.month - from.month};
 
 	if (span.microseconds < 0)
@@ -210,19 +231,18 @@ function_age(Call *call, Vector *result, Error *err)
 	ZoneCursor second_zone = first_zone;
 	IntervalValue *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int64_t first = CALL_ARG(int64_t, call, 0, row);
 		int64_t second = CALL_ARG(int64_t, call, 1, row);
-		bool is_negative = first < second;
+		LocalTime first_local = local_time(&first_zone, first);
+		LocalTime second_local = local_time(&second_zone, second);
 
 		/* PostgreSQL 15 takes infinity for the date that its bits spell. */
 		if (first == INT64_MIN || second == INT64_MIN)
 			return error_timestamp_range(err);
-		first = zone_to_local(&first_zone, first);
-		second = zone_to_local(&second_zone, second);
-		out[row] = is_negative ? signed_span(calendar_distance(first, second), true)
-							   : calendar_distance(second, first);
+		out[row] = first < second ? signed_span(calendar_distance(first_local, second_local), true)
+								  : calendar_distance(second_local, first_local);
 	}
 	return true;
 }

@@ -18,7 +18,7 @@ date_arguments(const Call *call, uint32_t row)
 static int32_t
 astronomical_year(CivilDate written)
 {
-	return written.year + (written.year < 0);
+	return written.year + (written.year < 0 && written.year != INT32_MIN);
 }
 
 static bool
@@ -46,7 +46,7 @@ function_make_date(Call *call, Vector *result, Error *err)
 {
 	int32_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		CivilDate written = date_arguments(call, row);
 		int64_t day;
@@ -87,7 +87,7 @@ find_time(const Call *call, uint32_t position, uint32_t row, int64_t *out, Error
 bool
 function_make_time(Call *call, Vector *result, Error *err)
 {
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		TRY(find_time(call, 0, row, (int64_t *) result->values + row, err));
 	}
@@ -100,7 +100,7 @@ function_make_timestamp(Call *call, Vector *result, Error *err)
 	ZoneCursor zone = convert_zone_of(call, call->type.id);
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		CivilDate written = date_arguments(call, row);
 		int64_t day;
@@ -108,7 +108,9 @@ function_make_timestamp(Call *call, Vector *result, Error *err)
 
 		if (!find_day(written, &day))
 			return date_error("date field value", written.year, written, err);
-		if (!date_in_range(day))
+
+		/* The months that PostgreSQL can number; this decides only the message. */
+		if (day < calendar_days(-4713, 11, 1) || day >= calendar_days(5874898, 6, 1))
 			return date_error("date", written.year, written, err);
 		TRY(find_time(call, 3, row, &time, err));
 		if (!timestamp_join(day, time, &time) || !timestamp_in_range(time))
@@ -137,7 +139,7 @@ function_make_interval(Call *call, Vector *result, Error *err)
 	};
 	IntervalValue *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		double seconds = CALL_ARG(double, call, SECONDS, row);
 		double micros = rint(seconds * MICROS_PER_SECOND);
@@ -161,7 +163,7 @@ function_from_unix_time(Call *call, Vector *result, Error *err)
 {
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		double seconds = CALL_ARG(double, call, 0, row);
 		double micros =

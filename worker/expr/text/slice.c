@@ -71,9 +71,7 @@ right_row(Call *call, uint32_t row, StringView *out, Error *err)
 {
 	Span text = text_argument(call, 0, row);
 	int64_t count = CALL_ARG(int32_t, call, 1, row);
-
-	/* PostgreSQL negates the count in 32 bits, so the least integer skips nothing. */
-	int64_t skipped = count < 0 ? (int32_t) -count : utf8_count(text) - count;
+	int64_t skipped = count < 0 ? -count : utf8_count(text) - count;
 
 	*out = text_slice(text, utf8_skip(text, skipped), text.length);
 	return true;
@@ -99,7 +97,7 @@ trim(Call *call, Vector *result, bool left, bool right)
 	StringView *out = text_results(call, result);
 	bool is_binary = text_is_binary(call);
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		Span text = text_argument(call, 0, row);
 		Span set = call->arg_count > 1 ? text_argument(call, 1, row) : (Span){" ", 1};
