@@ -19,9 +19,10 @@
 #define MOST_SOCKETS 8192
 #define LISTEN_BACKLOG 1024
 
-#define HANDSHAKE_FAILURES                                                                         \
-	(ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |                  \
-	 ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
+/* A listener has no use for NO_DETAIL, which any probe of its port causes. */
+#define REJECTIONS (ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
+#define LISTENER_EVENTS (ZMQ_EVENT_DISCONNECTED | REJECTIONS)
+#define CLIENT_EVENTS (LISTENER_EVENTS | ZMQ_EVENT_CLOSED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL)
 
 void *
 socket_context_create(void)
@@ -92,9 +93,7 @@ socket_open(void *context, int type, const char *url, const Keys *keys, Socket *
 		   set_number(out, ZMQ_HEARTBEAT_TIMEOUT, SILENCE_MILLISECONDS) &&
 		   set_number(out, ZMQ_HANDSHAKE_IVL, SILENCE_MILLISECONDS) &&
 		   set_bytes(out, ZMQ_MAXMSGSIZE, &most_bytes, sizeof most_bytes) &&
-		   monitor_open(context, out,
-						ZMQ_EVENT_DISCONNECTED | HANDSHAKE_FAILURES |
-							(type == ZMQ_DEALER ? ZMQ_EVENT_CLOSED : 0));
+		   monitor_open(context, out, type == ZMQ_DEALER ? CLIENT_EVENTS : LISTENER_EVENTS);
 }
 
 static bool
@@ -173,7 +172,7 @@ socket_next_event(Socket *socket, int *descriptor)
 		continue;
 
 	*descriptor = event.value;
-	if (event.number & HANDSHAKE_FAILURES)
+	if (event.number & (REJECTIONS | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL))
 		return SOCKET_REJECTED;
 	return event.number == ZMQ_EVENT_CLOSED ? SOCKET_UNREACHABLE : SOCKET_DISCONNECTED;
 }

@@ -7,6 +7,7 @@
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/syscache.h"
 
@@ -101,7 +102,7 @@ secret_get(const ForeignServer *server, Oid user)
 					   GetUserNameFromId(user, false), server->servername),
 				errhint("Create a user mapping whose option \"secret\" is what the workers' "
 						"--secret-file holds."));
-	return secret;
+	return pg_server_to_any(secret, (int) strlen(secret), PG_UTF8);
 }
 
 Cluster *
@@ -146,6 +147,7 @@ cluster_most_width(const Cluster *cluster)
 static void *
 reply_alloc(void *context, size_t size)
 {
+	check_stack_depth();
 	return MemoryContextAllocHuge(context, size);
 }
 

@@ -270,18 +270,18 @@ connection_receive(Connection *connection, Message *out)
 	return false;
 }
 
-void
+bool
 connections_poll(long milliseconds)
 {
 	struct epoll_event events[EVENTS_PER_POLL];
+	int cause = 0;
 	int count;
 
-	if (milliseconds != 0)
+	if (milliseconds > 0)
 	{
-		WaitLatchOrSocket(MyLatch,
-						  WL_LATCH_SET | WL_SOCKET_READABLE | WL_EXIT_ON_PM_DEATH |
-							  (milliseconds > 0 ? WL_TIMEOUT : 0),
-						  poller, milliseconds, PG_WAIT_EXTENSION);
+		cause = WaitLatchOrSocket(
+			MyLatch, WL_LATCH_SET | WL_SOCKET_READABLE | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poller,
+			milliseconds, PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
 	}
 	CHECK_FOR_INTERRUPTS();
@@ -292,6 +292,7 @@ connections_poll(long milliseconds)
 		for (int i = 0; i < count; i++)
 			((Connection *) events[i].data.ptr)->stirred = true;
 	} while (count == EVENTS_PER_POLL);
+	return cause != WL_TIMEOUT;
 }
 
 static void

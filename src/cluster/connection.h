@@ -66,8 +66,8 @@ extern void connections_await(Connection **connections, int count);
 /* Raises no error, but may leave the connection lost. */
 extern void connection_send(Connection *connection, const Drill__Envelope *envelope, Body body);
 
-/* Notes which connections have news.  Waits for some, or the latch, for so long; -1 is for ever. */
-extern void connections_poll(long milliseconds);
+/* Notes which connections have news.  Waits so long for some, or for the latch; false if in vain. */
+extern bool connections_poll(long milliseconds);
 
 /* Gives the next message that a poll has found, if any.  The caller must close it. */
 extern bool connection_receive(Connection *connection, Message *out);

@@ -6,12 +6,19 @@
 
 #include <sodium.h>
 
+#include "access/xact.h"
 #include "lib/ilist.h"
+#include "libpq/libpq.h"
+#include "miscadmin.h"
+#include "tcop/pquery.h"
+#include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 
 #include "cluster/conversation.h"
 #include "cluster/failure.h"
 #include "cluster/local.h"
+
+#define CLIENT_CHECK_MILLISECONDS 500
 
 typedef struct QueuedMessage
 {
@@ -190,10 +197,28 @@ message_route(Connection *connection, Message *message)
 	dlist_push_tail(&owner->queues[is_batch ? QUEUE_BATCHES : QUEUE_NOTICES], &queued->node);
 }
 
+/*
+ * PostgreSQL notices a lost client only when it next writes to it, and until
+ * then a whole cluster would work for nobody.  As in PostgreSQL, a statement
+ * that changes data runs on.
+ */
+static void
+check_client(void)
+{
+	if (whereToSendOutput != DestRemote || !ActivePortal ||
+		ActivePortal->strategy != PORTAL_ONE_SELECT ||
+		TransactionIdIsValid(GetTopTransactionIdIfAny()) || pq_check_connection())
+		return;
+	ClientConnectionLost = true;
+	InterruptPending = true;
+	CHECK_FOR_INTERRUPTS();
+}
+
 static void
 conversation_read(Conversation *conversation, long milliseconds)
 {
-	connections_poll(milliseconds);
+	if (!connections_poll(milliseconds))
+		check_client();
 	for (int i = 0; i < conversation->count; i++)
 	{
 		Message message;
@@ -217,7 +242,7 @@ conversation_wait(Conversation *conversation)
 	check_connections(conversation);
 	for (int i = 0; i < conversation->count; i++)
 		stirred |= conversation->connections[i]->stirred;
-	conversation_read(conversation, stirred ? 0 : -1);
+	conversation_read(conversation, stirred ? 0 : CLIENT_CHECK_MILLISECONDS);
 }
 
 Message *

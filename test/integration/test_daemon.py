@@ -84,6 +84,7 @@ def test_a_wrong_or_missing_secret(new_db, new_cluster):
     cluster = new_cluster(1)
     lake = open_lake(new_db, cluster)
     lake.same("SELECT count(*) FROM t")
+    assert "refused a connection" not in cluster.daemons[0].log()
 
     # The open connection must not serve a mapping with another secret.
     lake.execute(f"ALTER USER MAPPING FOR CURRENT_USER SERVER {lake.server} OPTIONS (SET secret 'not-this-one')")

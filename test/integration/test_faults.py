@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -59,9 +60,26 @@ def test_statement_timeout(lake, workers):
     assert_usable(lake)
 
 
+def test_a_client_that_hangs_up(lake, workers):
+    with ThreadPoolExecutor(1) as executor:
+        executor.submit(lake.execute, ENDLESS)
+        watch.wait_until_busy(workers)
+        with socket.socket(fileno=os.dup(lake.connection.fileno())) as client:
+            client.shutdown(socket.SHUT_RDWR)
+    watch.wait_until_idle(workers)
+
+
 def test_an_error_in_one_fragment_stops_the_others(lake, workers):
     assert lake.error("SELECT max(a.n + b.n + c.n) FROM t a, t b, t c WHERE 1 / (a.n - 1) < 5").pgcode == "22012"
     watch.wait_until_idle(workers)
+
+
+def test_an_error_that_the_database_cannot_spell_keeps_its_code(new_db, folder):
+    lake = new_db("latin1")
+    (folder / "\N{GREEK SMALL LETTER PI}\N{LATIN SMALL LETTER E WITH ACUTE}.parquet").write_text("no Parquet file")
+    lake.foreign_table("t", "n int", folder)
+    error = lake.error("SELECT * FROM t")
+    assert error.pgcode == "XX001" and "?\N{LATIN SMALL LETTER E WITH ACUTE}.parquet" in str(error)
 
 
 def test_a_query_past_its_memory_fails_alone(lake):
