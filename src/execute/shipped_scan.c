@@ -23,6 +23,7 @@
 #include "translate/plan_node.h"
 
 #define NODE_NAME "Drill"
+#define REASONS_LABEL "Kept in PostgreSQL"
 
 typedef struct ShippedScan
 {
@@ -225,8 +226,11 @@ explain_scan(CustomScanState *node, List *ancestors, ExplainState *explain)
 	/* Totals come in when an execution ends, and a limit above may have left this one open. */
 	if (explain->analyze)
 		row_source_stop(state->source);
-	if (state->node->reasons != NIL)
-		ExplainPropertyList("Kept in PostgreSQL", state->node->reasons, explain);
+	if (explain->format == EXPLAIN_FORMAT_TEXT)
+		for_each_item (char, reason, state->node->reasons)
+			ExplainPropertyText(REASONS_LABEL, reason, explain);
+	else if (state->node->reasons != NIL)
+		ExplainPropertyList(REASONS_LABEL, state->node->reasons, explain);
 	explain_fragments(state->node->plan, explain->analyze, explain);
 }
 
@@ -300,7 +304,7 @@ shipped_scan_create(const Plan *replaced, const Shipment *shipment, List *upload
 	plan->initPlan = NIL;
 
 	/* Never run: EXPLAIN follows Vars into it to find the names of columns. */
-	plan->lefttree = plan_node_copy(replaced);
+	plan->lefttree = plan_node_copy(shipment->source);
 	plan->lefttree->targetlist = shipment->received;
 	node->scan.custom_scan_tlist = references_to(shipment->received, received, OUTER_VAR, false);
 	node->scan.custom_relids = scanned_relations(replaced);

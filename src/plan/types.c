@@ -121,8 +121,10 @@ type_of_column(Oid type, int32 typmod)
 {
 	bool exact;
 	DataType result = declared_type(type, typmod, &exact);
+	bool is_rounded =
+		result.id == TYPE_TIME || result.id == TYPE_TIMESTAMP || result.id == TYPE_TIMESTAMPTZ;
 
-	return exact ? result : type_plain(TYPE_OPAQUE);
+	return exact || is_rounded ? result : type_plain(TYPE_OPAQUE);
 }
 
 Oid

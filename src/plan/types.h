@@ -18,7 +18,8 @@ extern DataType type_from_postgres(Oid type, int32 typmod);
 
 /*
  * The type as which workers read a foreign table's column.  A numeric keeps
- * its precision.  A modifier that DataType cannot express makes it opaque.
+ * its precision.  A modifier that DataType cannot express makes it opaque,
+ * except for the precision of a time or timestamp, to which the plan rounds.
  */
 extern DataType type_of_column(Oid type, int32 typmod);
 

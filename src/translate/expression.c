@@ -165,6 +165,13 @@ translate_constant(Translation *translation, const Expr *expression)
 
 	if (!value)
 		return NULL;
+
+	/* A literal stays untyped as an argument of concat() and its like, which take it as text. */
+	if (value->consttype == UNKNOWNOID)
+		return translate_datum(
+			translation,
+			value->constisnull ? 0 : CStringGetTextDatum(DatumGetCString(value->constvalue)),
+			value->constisnull, TEXTOID);
 	return translate_datum(translation, value->constvalue, value->constisnull, value->consttype);
 }
 

@@ -82,32 +82,35 @@ keep_ties(Translation *translation, Stream *stream, const Limit *limit, int64 la
 	return true;
 }
 
-Stream *
-limit_translate(Translation *translation, const Plan *plan, const Bitmapset *needed)
+bool
+limit_apply(Translation *translation, Stream *stream, const Limit *limit)
 {
-	const Limit *limit = (const Limit *) plan;
 	Scalar *offset = NULL;
 	Scalar *count = NULL;
-	Stream *stream;
 	int64 last;
 
 	if (!translate_bound(translation, limit->limitOffset, &offset) ||
 		!translate_bound(translation, limit->limitCount, &count))
-		return NULL;
-	stream = walk_input(translation, plan, plan->lefttree, needed);
-	if (!stream)
-		return NULL;
+		return false;
 
 	if (count && pg_add_s64_overflow(count->value.int64, offset ? offset->value.int64 : 0, &last))
 		count = NULL;
 	if (count && count->value.int64 > 0 && limit->limitOption == LIMIT_OPTION_WITH_TIES)
 	{
 		if (!keep_ties(translation, stream, limit, last))
-			return NULL;
+			return false;
 		count = NULL;
 	}
 	if (offset || count)
 		limit_stream(stream, offset, count);
 	translation->walk->gathered.combines = true;
-	return stream;
+	return true;
+}
+
+Stream *
+limit_translate(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	Stream *stream = walk_input(translation, plan, plan->lefttree, needed);
+
+	return stream && limit_apply(translation, stream, (const Limit *) plan) ? stream : NULL;
 }

@@ -113,16 +113,19 @@ order_promise(Translation *translation, Stream *stream, int count, const AttrNum
 	return true;
 }
 
+bool
+order_apply(Translation *translation, Stream *stream, const Sort *sort)
+{
+	return order_promise(translation, stream, sort->numCols, sort->sortColIdx, sort->sortOperators,
+						 sort->collations, sort->nullsFirst);
+}
+
 Stream *
 order_translate_sort(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
-	const Sort *sort = (const Sort *) plan;
 	Stream *stream = walk_input(translation, plan, plan->lefttree, needed);
 
-	if (!stream || !order_promise(translation, stream, sort->numCols, sort->sortColIdx,
-								  sort->sortOperators, sort->collations, sort->nullsFirst))
-		return NULL;
-	return stream;
+	return stream && order_apply(translation, stream, (const Sort *) plan) ? stream : NULL;
 }
 
 List *

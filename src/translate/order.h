@@ -27,6 +27,7 @@ extern OrderKey *order_key_create(Translation *translation, DataType type, Oid s
 extern bool order_promise(Translation *translation, Stream *stream, int count,
 						  const AttrNumber *positions, const Oid *operators, const Oid *collations,
 						  const bool *nulls_first);
+extern bool order_apply(Translation *translation, Stream *stream, const Sort *sort);
 
 extern OrderKey *order_key_ascending(Column *column);
 extern OrderKey *order_key_like(const OrderKey *model, Column *column);

@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "plan/each.h"
 #include "translate/plan_node.h"
 
 /* Where a node keeps its inputs, if it has any number of them. */
@@ -221,6 +222,17 @@ plan_node_computes(const TargetEntry *entry, const Bitmapset *needed)
 	return bms_is_member(entry->resno, needed) || !IsA(entry->expr, Var);
 }
 
+static List *
+computed_targets(const Plan *plan, const Bitmapset *needed)
+{
+	List *targets = NIL;
+
+	for_each_item (TargetEntry, entry, plan->targetlist)
+		if (plan_node_computes(entry, needed))
+			targets = lappend(targets, entry);
+	return targets;
+}
+
 static Bitmapset *
 add_positions(Bitmapset *set, const AttrNumber *positions, int count)
 {
@@ -308,9 +320,7 @@ plan_node_input_needs(const Plan *plan, const Plan *input, const Bitmapset *need
 	if (IsA(plan, WindowAgg))
 		expressions = list_make1(plan->qual);
 
-	foreach (cell, plan->targetlist)
-		if (plan_node_computes(lfirst(cell), needed))
-			expressions = lappend(expressions, lfirst(cell));
+	expressions = lappend(expressions, computed_targets(plan, needed));
 	foreach (cell, pull_var_clause((Node *) expressions,
 								   PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS))
 	{
@@ -349,4 +359,10 @@ expression_leaves(const void *expression)
 	return list_concat_unique(
 		NIL,
 		pull_var_clause((Node *) expression, PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS));
+}
+
+List *
+plan_node_leaves(const Plan *plan, const List *conditions, const Bitmapset *needed)
+{
+	return expression_leaves(list_concat_copy(conditions, computed_targets(plan, needed)));
 }

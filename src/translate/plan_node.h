@@ -43,4 +43,7 @@ extern List *expression_references(const void *expression);
 /* Its Vars, Aggrefs, GroupingFuncs and WindowFuncs, each once, without what is inside them. */
 extern List *expression_leaves(const void *expression);
 
+/* The leaves of some conditions, and of the targets that the node must compute. */
+extern List *plan_node_leaves(const Plan *plan, const List *conditions, const Bitmapset *needed);
+
 #endif

@@ -4,11 +4,15 @@
  */
 #include "postgres.h"
 
-#include "foreign/foreign.h"
+#include "access/sysattr.h"
+#include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
 #include "miscadmin.h"
+#include "parser/parse_relation.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/arguments.h"
+#include "plan/datum.h"
 #include "plan/types.h"
 #include "translate/expression.h"
 #include "translate/plan_node.h"
@@ -16,28 +20,47 @@
 /* A longer list is streamed to the workers, not written into their plan. */
 #define MOST_LITERAL_ROWS 1000
 
+/* Files know nothing of a column such as timestamp(3), so its values are rounded once read. */
+static Column *
+with_declared_precision(Rel **rel, Column *column, Oid type, int32 typmod)
+{
+	TypeId id = column->type.id;
+	List *args;
+
+	getBaseTypeAndTypmod(type, &typmod);
+	if ((id != TYPE_TIME && id != TYPE_TIMESTAMP && id != TYPE_TIMESTAMPTZ) || typmod < 0 ||
+		typmod >= MAX_TIMESTAMP_PRECISION)
+		return column;
+	args = list_make2(scalar_column(column),
+					  scalar_constant(type_plain(TYPE_INT4), &(Cell){.int32 = typmod}));
+	return rel_compute(rel, scalar_call(FN_ROUND_SECONDS, column->type, args, 0), column->name);
+}
+
 Rel *
-scan_create(Oid relation, Oid user, const Bitmapset *attributes)
+scan_create(Oid relation, Oid user, const Bitmapset *attributes, List **columns)
 {
 	Rel *scan = rel_create(REL_SCAN, NULL);
+	Rel *top = scan;
 
 	scan->scan.relation = relation;
 	scan->scan.user = user;
 	for (int attribute = -1; (attribute = bms_next_member(attributes, attribute)) >= 0;)
 	{
 		ColumnSource *source = palloc0(sizeof(ColumnSource));
+		Column *column;
 		Oid type;
 		int32 typmod;
 		Oid collation;
 
 		get_atttypetypmodcoll(relation, (AttrNumber) attribute, &type, &typmod, &collation);
+		column = column_create(type_of_column(type, typmod),
+							   get_attname(relation, (AttrNumber) attribute, false));
 		source->attribute = attribute;
 		scan->scan.sources = lappend(scan->scan.sources, source);
-		scan->defined = lappend(
-			scan->defined, column_create(type_of_column(type, typmod),
-										 get_attname(relation, (AttrNumber) attribute, false)));
+		scan->defined = lappend(scan->defined, column);
+		*columns = lappend(*columns, with_declared_precision(&top, column, type, typmod));
 	}
-	return scan;
+	return top;
 }
 
 Rel *
@@ -56,53 +79,59 @@ scan_create_records(const FileSource *files, bool reads_record)
 	return scan;
 }
 
-/* A Scope's outputs for a table: each attribute's column at its number. */
-static List *
-attribute_values(const Rel *scan)
+/* Those that the node's expressions use.  The backend builds a whole row from all of them. */
+static Bitmapset *
+used_attributes(RangeTblEntry *table, const List *leaves)
 {
-	List *values = NIL;
-	ListCell *source;
-	ListCell *column;
+	Bitmapset *attributes = NULL;
 
-	forboth (source, scan->scan.sources, column, scan->defined)
+	for_each_item (Var, var, leaves)
 	{
-		while (list_length(values) + 1 < ((ColumnSource *) lfirst(source))->attribute)
-			values = lappend(values, NULL);
-		values = lappend(values, scalar_column(lfirst(column)));
+		List *columns = NIL;
+
+		if (var->varattno > 0)
+			attributes = bms_add_member(attributes, var->varattno);
+		else if (var->varattno == 0)
+			expandRTE(table, var->varno, 0, -1, false, NULL, &columns);
+		attributes = bms_join(attributes, columns ? used_attributes(table, columns) : NULL);
 	}
-	return values;
+	return attributes;
 }
 
 Stream *
 scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
 	Gathered *gathered = &translation->walk->gathered;
-	const RangeTblEntry *table = statement_relation(translation->walk->statement, plan);
+	RangeTblEntry *table = statement_relation(translation->walk->statement, plan);
 	Oid user = OidIsValid(table->checkAsUser) ? table->checkAsUser : GetUserId();
 	const FileSource *files =
 		IsA(plan, FunctionScan) ? arguments_source_of_read(plan_scanned_call(plan)) : NULL;
 	const Cluster *cluster =
 		cluster_get(files ? files->server : ((const ForeignScan *) plan)->fs_server, user);
-	List *expressions = list_copy(plan->qual);
-	Bitmapset *attributes = NULL;
+	List *leaves = plan_node_leaves(plan, plan->qual, needed);
+	Bitmapset *attributes = used_attributes(table, leaves);
+	List *columns = NIL;
 	Stream *stream;
-	ListCell *cell;
 
 	if (gathered->cluster && !cluster_equal(gathered->cluster, cluster))
 		return translation_refuse(translation, "tables on different workers");
 	gathered->cluster = cluster;
 	gathered->scans++;
 
-	foreach (cell, plan->targetlist)
-		if (plan_node_computes(lfirst(cell), needed))
-			expressions = lappend(expressions, lfirst(cell));
-	foreach (cell, expression_leaves(expressions))
-		if (lfirst_node(Var, cell)->varattno > 0)
-			attributes = bms_add_member(attributes, lfirst_node(Var, cell)->varattno);
+	stream = stream_over(files ? scan_create_records(files, attributes != NULL) : scan_create(table->relid, user, attributes, &columns));
+	if (files)
+		columns = stream->rel->defined;
+	for (int attribute = 1; attribute <= bms_prev_member(attributes, -1); attribute++)
+	{
+		int position = bms_member_index(attributes, attribute);
 
-	stream = stream_over(files ? scan_create_records(files, attributes != NULL)
-							   : scan_create(table->relid, user, attributes));
-	stream->scope.outer = attribute_values(stream->rel);
+		stream->scope.outer = lappend(
+			stream->scope.outer, position >= 0 ? scalar_column(list_nth(columns, position)) : NULL);
+	}
+	for_each_item (Var, var, leaves)
+		if (var->varattno == TableOidAttributeNumber)
+			stream_define(stream, var,
+						  datum_constant(ObjectIdGetDatum(table->relid), false, OIDOID));
 	return stream;
 }
 

@@ -17,15 +17,17 @@ typedef struct Shipment
 	Gathered gathered;
 
 	/*
-	 * The row that the backend receives, as TargetEntries in the terms of the
-	 * subtree's top node.  Workers send the values at the positions in "sent",
+	 * The row that the backend receives, as TargetEntries in the terms of
+	 * "source", which is the top node below any sorts and limits.
+	 *  Workers send the values at the positions in "sent",
 	 * which count from 1; nobody looks at the others.
 	 */
+	const Plan *source;
 	List *received;
 	Bitmapset *sent;
 
 	/*
-	 * What is left of the top node for PostgreSQL, with Vars for the received
+	 * What is left of that node for PostgreSQL, with Vars for the received
 	 * row: conditions use INDEX_VAR, and targets OUTER_VAR.  If there are no
 	 * targets, the received row is the node's output.
 	 */

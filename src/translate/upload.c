@@ -16,6 +16,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -86,8 +87,29 @@ add_column(Rel *upload, DataType type, const char *name, int position)
 	return llast(upload->defined);
 }
 
+/* For EXPLAIN.  Only the top of a query labels its outputs. */
+static const char *
+output_name(const Statement *statement, const Plan *plan, const TargetEntry *entry)
+{
+	const Var *var = (const Var *) entry->expr;
+	List *inputs = plan_node_inputs(plan);
+
+	if (entry->resname || !IsA(var, Var))
+		return entry->resname;
+	if (!IS_SPECIAL_VARNO(var->varno))
+		return get_rte_attribute_name(rt_fetch(var->varno, statement->planned->rtable),
+									  var->varattno);
+	if (IsA(plan, IndexOnlyScan))
+		return output_name(statement, plan,
+						   list_nth(((const IndexOnlyScan *) plan)->indextlist, var->varattno - 1));
+	if (var->varno == INDEX_VAR || inputs == NIL)
+		return NULL;
+	plan = var->varno == INNER_VAR ? plan->righttree : linitial(inputs);
+	return output_name(statement, plan, list_nth(plan->targetlist, var->varattno - 1));
+}
+
 static Column *
-add_output(Translation *translation, Rel *upload, const TargetEntry *entry)
+add_output(Translation *translation, Rel *upload, const Plan *plan, const TargetEntry *entry)
 {
 	Oid source = exprType((Node *) entry->expr);
 	DataType type = type_from_postgres(source, exprTypmod((Node *) entry->expr));
@@ -102,7 +124,8 @@ add_output(Translation *translation, Rel *upload, const TargetEntry *entry)
 		 type.id != TYPE_NUMERIC))
 		return translation_refuse(translation, "sending type %s to workers",
 								  format_type_be(source));
-	return add_column(upload, type, entry->resname, entry->resno - 1);
+	return add_column(upload, type, output_name(translation->walk->statement, plan, entry),
+					  entry->resno - 1);
 }
 
 Stream *
@@ -125,7 +148,7 @@ upload_translate(Translation *translation, const Plan *plan, const Bitmapset *ne
 
 		if (bms_is_member(entry->resno, needed))
 		{
-			column = add_output(translation, stream->rel, entry);
+			column = add_output(translation, stream->rel, plan, entry);
 			if (!column)
 				return NULL;
 		}
@@ -252,11 +275,9 @@ upload_translate_scan(Translation *translation, const Plan *plan, const Bitmapse
 	const Statement *statement = translation->walk->statement;
 	List *lifted = NIL;
 	Plan *scan = without_bound_keys(translation, plan, &lifted);
-	List *expressions;
 	List *leaves;
 	Relation table;
 	Stream *stream;
-	ListCell *cell;
 
 	if (!scan)
 		return NULL;
@@ -265,26 +286,14 @@ upload_translate_scan(Translation *translation, const Plan *plan, const Bitmapse
 	scan->qual = lift_subqueries(statement, table, scan->qual, &lifted);
 	if (lifted != NIL)
 		scan->plan_rows = table_rows(table);
-	expressions = list_copy(lifted);
-	foreach (cell, plan->targetlist)
-		if (plan_node_computes(lfirst(cell), needed))
-			expressions = lappend(expressions, lfirst(cell));
+	table_close(table, NoLock);
 
-	leaves = expression_leaves(expressions);
+	leaves = plan_node_leaves(plan, lifted, needed);
 	scan->initPlan = NIL;
 	scan->targetlist = NIL;
-	foreach (cell, leaves)
-	{
-		const Var *var = lfirst(cell);
-		char *name =
-			var->varno == INDEX_VAR ? NULL : get_attname(table->rd_id, var->varattno, true);
-
-		scan->targetlist =
-			lappend(scan->targetlist,
-					makeTargetEntry(lfirst(cell), (AttrNumber) (foreach_current_index(cell) + 1),
-									name, false));
-	}
-	table_close(table, NoLock);
+	for_each_item (Expr, leaf, leaves)
+		scan->targetlist = lappend(
+			scan->targetlist, makeTargetEntry(leaf, (AttrNumber) (leaf_index + 1), NULL, false));
 
 	stream = upload_translate(translation, scan, plan_node_all_outputs(scan));
 	if (!stream)

@@ -225,12 +225,24 @@ walk_whole(Translation *translation, const Plan *plan, const Bitmapset *needed)
 	return stream;
 }
 
+/* Whether all its rows come from the statement's own text. */
+static bool
+is_literal(const Plan *plan)
+{
+	List *inputs = plan_node_inputs(plan);
+
+	for_each_item (Plan, input, inputs)
+		if (!is_literal(input))
+			return false;
+	return inputs != NIL || IsA(plan, ValuesScan) || IsA(plan, Result);
+}
+
 /* Nodes that workers had better run, or skip, even if they read no file. */
 static bool
 is_worth_translating(const Plan *plan)
 {
 	return IsA(plan, Hash) || IsA(plan, Material) || IsA(plan, Memoize) || IsA(plan, Sort) ||
-		   IsA(plan, ValuesScan) || (IsA(plan, Result) && !plan->lefttree);
+		   is_literal(plan);
 }
 
 Stream *

@@ -118,8 +118,8 @@ extern NodeTranslator scan_translate_files, scan_translate_values, scan_translat
 	join_translate, group_translate_aggregate, group_translate_group, distinct_translate_unique,
 	distinct_translate_set_operation, window_translate, order_translate_sort, limit_translate;
 
-/* scan.c: a REL_SCAN of the given attributes, in their order. */
-extern Rel *scan_create(Oid relation, Oid user, const Bitmapset *attributes);
+/* scan.c: reads the given attributes, and appends a Column for each to *columns. */
+extern Rel *scan_create(Oid relation, Oid user, const Bitmapset *attributes, List **columns);
 
 /* For drill.read.  Its one attribute is the record. */
 extern Rel *scan_create_records(const struct FileSource *files, bool reads_record);
@@ -130,6 +130,7 @@ extern Stream *upload_translate(Translation *translation, const Plan *plan,
 
 /* limit.c: the first rows in the stream's order.  Either bound may be null. */
 extern void limit_stream(Stream *stream, Scalar *offset, Scalar *count);
+extern bool limit_apply(Translation *translation, Stream *stream, const Limit *limit);
 
 /* window.c: a column with a ranking function's value. */
 extern Column *window_add_rank(Stream *stream, AggregateId function, List *partition, List *order);
