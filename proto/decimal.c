@@ -12,41 +12,81 @@
 const Int128 decimal_powers[INT128_DIGITS + 1] = {TEN_POWERS((Int128) 1), TEN_POWERS(POWER_13),
 												  TEN_POWERS(POWER_13 *POWER_13)};
 
-/* Writes at least min_digits digits that end at end, and returns their start. */
-static char *
-write_digits(uint64_t value, int min_digits, char *end)
+#define EIGHT_DIGITS 100000000
+#define ZERO_CHARACTERS UINT64_C(0x3030303030303030)
+
+/* Splits a value below 10^8 into halves, quarters and digits, all lanes of a word at once. */
+static inline void
+write_eight_digits(uint64_t value, char *out)
 {
-	for (; value != 0 || min_digits > 0; min_digits--, value /= 10)
-		*--end = (char) ('0' + value % 10);
-	return end;
+	uint64_t halves = value / 10000 | value % 10000 << 32;
+	uint64_t hundreds = halves * 10486 >> 20 & UINT64_C(0x7f0000007f);
+	uint64_t pairs = hundreds | (halves - hundreds * 100) << 16;
+	uint64_t tens = pairs * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+	uint64_t digits = tens | (pairs - tens * 10) << 8 | ZERO_CHARACTERS;
+
+	memcpy(out, &digits, sizeof digits);
+}
+
+/* Writes the digits so that they end at end, with up to seven zeros before them. */
+static void
+write_digits(UInt128 magnitude, char *end)
+{
+	uint64_t rest;
+
+	/* Dividing 128 bits is slow, so it peels off 16 digits at a time. */
+	for (; magnitude > UINT64_MAX; end -= 16)
+	{
+		UInt128 high = magnitude / decimal_powers[16];
+
+		rest = (uint64_t) (magnitude - high * decimal_powers[16]);
+		write_eight_digits(rest % EIGHT_DIGITS, end - 8);
+		write_eight_digits(rest / EIGHT_DIGITS, end - 16);
+		magnitude = high;
+	}
+	for (rest = (uint64_t) magnitude; rest != 0; rest /= EIGHT_DIGITS, end -= 8)
+		write_eight_digits(rest % EIGHT_DIGITS, end - 8);
 }
 
 uint32_t
 decimal_format(Int128 value, int scale, char out[DECIMAL_TEXT_SIZE])
 {
-	char digits[DECIMAL_TEXT_SIZE];
+	char digits[INT128_DIGITS + 2];
 	char *end = digits + sizeof digits;
-	char *start = end;
-	char *next = out;
 	UInt128 magnitude = value < 0 ? -(UInt128) value : (UInt128) value;
-	size_t whole;
+	int count = decimal_digit_count(magnitude);
+	size_t whole = count > scale ? count - scale : 1;
+	char *next = out + (value < 0);
 
-	/* Dividing 128 bits is slow, so it peels off 18 digits at a time. */
-	for (; magnitude > UINT64_MAX; magnitude /= decimal_powers[INT64_DIGITS])
-		start = write_digits(magnitude % decimal_powers[INT64_DIGITS], INT64_DIGITS, start);
-	start = write_digits(magnitude, scale + 1 - (int) (end - start), start);
-
-	whole = end - start - scale;
-	if (value < 0)
-		*next++ = '-';
-	memcpy(next, start, whole);
+	memset(digits, '0', sizeof digits);
+	write_digits(magnitude, end);
+	out[0] = '-';
+	memcpy(next, end - scale - whole, whole);
 	next += whole;
 	if (scale > 0)
 	{
 		*next++ = '.';
-		memcpy(next, start + whole, scale);
+		memcpy(next, end - scale, scale);
 	}
 	return next + scale - out;
+}
+
+/* Appends the digits from next on, and returns their end, which is early if there are too many. */
+static inline const char *
+read_digits(const char *next, const char *end, Int128 *magnitude)
+{
+	while (next < end)
+	{
+		const char *start = next;
+		uint64_t part = 0;
+
+		for (; next < end && next - start < INT64_DIGITS && (uint8_t) (*next - '0') <= 9; next++)
+			part = part * 10 + (*next - '0');
+		if (next == start || *magnitude >= decimal_powers[INT128_DIGITS - (next - start)])
+			return start;
+		*magnitude = *magnitude * decimal_powers[next - start] + part;
+	}
+	return next;
 }
 
 bool
@@ -54,22 +94,18 @@ decimal_parse(const StringView *text, Int128 *value, int *scale)
 {
 	const char *next = string_bytes(text);
 	const char *end = next + text->length;
-	const char *point = NULL;
 	bool negative = next < end && *next == '-';
 	Int128 magnitude = 0;
 
-	for (next += negative; next < end; next++)
+	next = read_digits(next + negative, end, &magnitude);
+	*scale = 0;
+	if (next < end && *next == '.')
 	{
-		if (*next == '.')
-			point = next;
-		else if (*next < '0' || *next > '9' || magnitude >= decimal_powers[INT128_DIGITS - 1])
-			return false;
-		else
-			magnitude = magnitude * 10 + (*next - '0');
+		*scale = (int) (end - next - 1);
+		next = read_digits(next + 1, end, &magnitude);
 	}
 	*value = negative ? -magnitude : magnitude;
-	*scale = point ? (int) (end - point - 1) : 0;
-	return *scale <= INT128_DIGITS;
+	return next == end && *scale <= INT128_DIGITS;
 }
 
 enum

@@ -67,11 +67,7 @@ exact_constant(const Scalar *scalar, Int128 *digits, int *scale)
 static int
 digit_count(Int128 digits)
 {
-	int count = 1;
-
-	for (; digits > 9 || digits < -9; digits /= 10)
-		count++;
-	return count;
+	return Max(decimal_digit_count(digits < 0 ? -digits : digits), 1);
 }
 
 static Scalar *

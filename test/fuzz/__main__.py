@@ -113,6 +113,8 @@ class Run:
               f"{len(refusals)} were invalid", sep=", ")
         if self.judge.check_shipping and (answered := tally["gave rows"] + tally["gave no rows"]):
             print(f"{tally['shipped whole'] / answered:.1%} of those that gave an answer were shipped whole")
+        if self.arguments.reasons:
+            print(*(f"{count:6} {reason}" for reason, count in self.judge.reasons.most_common()), sep="\n")
         return not self.faults and not too_many_refused
 
 
@@ -124,6 +126,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--mode", choices=MODES, help="by default, each in turn")
     parser.add_argument("--max-faults", type=int, default=10, help="stop after so many")
     parser.add_argument("--psql", action="store_true", help="with --only: then open psql on that query's tables")
+    parser.add_argument("--reasons", action="store_true", help="list what was kept in PostgreSQL, most often first")
     parser.add_argument("--self-check", action="store_true", help="compare heap tables with heap tables")
     return parser.parse_args()
 

@@ -1,13 +1,33 @@
 """Decides whether the files' answer to a query is one that PostgreSQL could have given."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 from support.answer import Answer, ask, difference
 from support.lake import Lake
 
 from .queries import Query
+
+
+_CONSTANT = re.compile(r"\(('(?:[^']|'')*'|NULL)::([a-z ]+(?:\([0-9,]+\))?)\)")
+
+
+def _prepared(sql: str, random: Random) -> str | None:
+    """The same query with some constants as parameters of a generic plan, if it has any."""
+    constants = list(dict.fromkeys(match[0] for match in _CONSTANT.finditer(sql)))
+    chosen = [constant for constant in constants if random.random() < 0.8]
+    if not chosen:
+        return None
+    sql = _CONSTANT.sub(lambda match: f"(${chosen.index(match[0]) + 1}::{match[2]})" if match[0] in chosen else match[0], sql)
+    return (f"DEALLOCATE ALL; SET LOCAL plan_cache_mode = force_generic_plan; PREPARE q AS {sql};"
+            f" EXECUTE q ({', '.join(chosen)})")
+
+
+def _reasons(node: dict[str, Any]) -> set[str]:
+    return set(node.get("Kept in PostgreSQL", [])).union(*map(_reasons, node.get("Plans", [])))
 
 
 class Fault(Exception):
@@ -24,6 +44,7 @@ class Judge:
     def __init__(self, check_shipping: bool) -> None:
         self.check_shipping = check_shipping
         self.tally: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()  # why queries were not shipped whole
         self.refusals: list[str] = []  # queries that PostgreSQL itself unexpectedly rejects
 
     def check(self, lake: Lake, query: Query, random: Random) -> None:
@@ -39,7 +60,15 @@ class Judge:
             return
         self.tally["gave rows" if expected.rows else "gave no rows"] += 1
         if self.check_shipping:
-            self.tally["shipped whole"] += lake.runs_whole(query.sql)
+            whole = lake.runs_whole(query.sql)
+            self.tally["shipped whole"] += whole
+            if not whole:
+                self.reasons.update(_reasons(lake.plan(query.sql)) or ["no reason given"])
+        if not query.fallible_count and random.random() < 0.25 and (sql := _prepared(query.sql, random)):
+            expected, actual = lake.answers(sql)
+            # Without the constants' values, PostgreSQL cannot plan some full joins.
+            if not expected.sqlstate:
+                self._compare(replace(query, sql=sql), expected, actual)
 
     def _compare(self, query: Query, expected: Answer, actual: Answer, one_error: bool = False) -> None:
         if expected.sqlstate:

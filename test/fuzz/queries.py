@@ -5,6 +5,7 @@ the pick is normalized before it is used. And an expression that can fail stands
 evaluates it for the same rows: in the outermost select list, or in the filter of a lone table.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import count
 from random import Random
@@ -66,10 +67,11 @@ class QueryMaker(ExpressionMaker):
         self.aliases = (f"r{n}" for n in count(1))
         self.ctes: dict[str, Select] = {}
         self.relations_left = 6  # bounds the time that a query takes
+        self.next_table: Table | None = None
 
     def query(self) -> Query:
-        shapes = [self._calculation, self._filter, self._statistics, self._general]
-        made = self.random.choices(shapes, [22, 10, 3, 65])[0]()
+        shapes = [self._calculation, self._filter, self._statistics, self._general, self._bulk]
+        made = self.random.choices(shapes, [22, 10, 3, 65, 60 if self.catalog.large else 0])[0]()
         return replace(made, fallible_count=self.fallible_count)
 
     def _calculation(self) -> Query:
@@ -97,9 +99,18 @@ class QueryMaker(ExpressionMaker):
 
     def _general(self) -> Query:
         definitions = [self._define_cte() for _ in range(self.random.choice([0, 0, 0, 0, 1, 2]))]
+        return self._outermost(definitions, lambda fallible: self._select(2, fallible=fallible))
+
+    def _bulk(self) -> Query:
+        """Reads the large table once, with at most one other."""
+        self.next_table, self.relations_left = self.catalog.large, 2
+        shape = self.random.choices([self._plain, self._grouped, self._grouping_sets], [45, 50, 5])[0]
+        return self._outermost([], lambda fallible: shape(0, [], None, fallible))
+
+    def _outermost(self, definitions: list[str], make: Callable[[bool], Select]) -> Query:
         ordered = self.chance(0.35)
         limited = ordered and self.chance(0.7)
-        select = self._select(2, fallible=not limited and self.chance(0.25))
+        select = make(not limited and self.chance(0.25))
         if limited and self.chance(0.3):
             select = self._wrapped(self._top(select))
         if (select.picks or ordered) and any(output.normalized() != output for output in select.outputs):
@@ -141,6 +152,9 @@ class QueryMaker(ExpressionMaker):
     def _relation(self, depth: int, first: bool, lateral: list[Expression] | None = None) -> Source:
         """At depth -1 it is a table."""
         self.relations_left -= 1
+        if table := self.next_table:
+            self.next_table = None
+            return self._table(table)
         if depth >= 0 and self.ctes and self.chance(0.5):
             name, alias = self.random.choice(list(self.ctes)), next(self.aliases)
             return Source(f"{name} {alias}", self.ctes[name].columns(alias), [])

@@ -161,6 +161,17 @@ def test_random_numerics(local_db):
                   " x::float8, (x / (abs(x) + 1))::real FROM numerics")
 
 
+def test_small_values_of_wide_types(local_db):
+    random = Random(3)
+
+    def number(scale):
+        return f"{random.randrange(-10**12, 10**12) >> random.randrange(40) or 1}e-{scale}"
+
+    make_table(local_db, "modest", "x numeric(15,2), y numeric(38,5)", [(number(2), number(5)) for _ in range(3000)])
+    local_db.same("SELECT id, x / y, y / x, x / 7, 1 / y, x / id, round(y, 2), floor(y), ceil(x), trunc(y, 1), y::int8,"
+                  " y::numeric(12,1), x::float8, y::real, x * (1 - y) * (1 + x), x < y FROM modest")
+
+
 def test_dates_against_timestamps(local_db):
     local_db.extremes()
     local_db.execute("SET timezone = 'America/New_York'")

@@ -15,6 +15,7 @@
 #include "expr/core/compare_kernels.h"
 #include "expr/number/numeric.h"
 #include "expr/number/scaled.h"
+#include "proto/decimal.h"
 
 #define ROWS 77
 
@@ -201,6 +202,25 @@ assert_numeric(const Numeric *value, const char *expected)
 }
 
 static void
+decimals_survive_their_text(void **state)
+{
+	for (int round = 0; round < 20000; round++)
+	{
+		Int128 value = random_integer(round % 126);
+		int scale = (int) (random() % (INT128_DIGITS + 1));
+		char text[DECIMAL_TEXT_SIZE];
+		StringView view = string_view(text, decimal_format(value, scale, text));
+		Numeric slow;
+		Numeric fast;
+
+		assert_true(decimal_parse(&view, &fast.small, &fast.scale));
+		assert_true(numeric_parse(text, view.length, &arena, &slow, &err));
+		assert_true(fast.small == value && slow.small == value);
+		assert_true(fast.scale == scale && slow.scale == scale);
+	}
+}
+
+static void
 division_picks_postgres_scale(void **state)
 {
 	static const char *const cases[][3] = {
@@ -279,6 +299,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(variants_agree, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(scaled_vectors_are_exact, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(decimals_survive_their_text, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(division_picks_postgres_scale, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(sums_pass_128_bits_and_return, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(products_have_a_bound, set_up, tear_down),

@@ -89,12 +89,27 @@ float_arithmetic(Operation operation, Call *call, Vector *result, Error *err)
 }
 
 static bool
+divide_numerics(NumericStep step, Call *call, Vector *result, Error *err)
+{
+	Numeric *quotients = ARENA_NEW(call->arena, Numeric, call->rows);
+	Vector a = call->args[0];
+	Vector b = call->args[1];
+
+	if (scaled_narrow(&a, call->rows, call->arena) && scaled_narrow(&b, call->rows, call->arena) &&
+		numeric_divide_int64(&a, &b, result->nulls, call->rows, quotients))
+		return numeric_to_vector(quotients, result->nulls, call->rows, call->arena, result, err);
+	return numeric_call(call, step, result, err);
+}
+
+static bool
 arithmetic(Operation operation, NumericStep step, Call *call, Vector *result, Error *err)
 {
 	if (type_is_integer(call->type))
 		return integer_arithmetic(operation, call, result, err);
 	if (call->type.id != TYPE_NUMERIC)
 		return float_arithmetic(operation, call, result, err);
+	if (operation == OPERATION_DIVIDE)
+		return divide_numerics(step, call, result, err);
 	if (operation <= OPERATION_MULTIPLY &&
 		scaled_arithmetic(operation, call->args[0], call->args[1], call->type, call->rows,
 						  call->arena, result))

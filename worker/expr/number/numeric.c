@@ -1,54 +1,11 @@
 /*
  * numeric.c
- *		Exact arithmetic on single numerics: in 128 bits where they suffice, and else with GMP.
+ *		Sums, products and rounding of single numerics: in 128 bits, or else with GMP.
  */
-#include "expr/number/errors.h"
 #include "expr/number/numeric_big.h"
-#include "proto/decimal.h"
+#include "expr/number/numeric_small.h"
 
 _Static_assert(sizeof(mp_limb_t) == sizeof(uint64_t), "limbs are kept as 64-bit words");
-
-/* A quotient has at least so many significant digits, and at most this scale. */
-#define QUOTIENT_DIGITS 16
-#define QUOTIENT_MOST_SCALE 1000
-
-#define SMALL_BITS 127
-#define SMALL_MIN ((Int128) ((UInt128) 1 << SMALL_BITS))
-
-static const Numeric not_a_number = {.kind = NUMERIC_NAN};
-
-static inline UInt128
-magnitude_of(Int128 value)
-{
-	return value < 0 ? -(UInt128) value : (UInt128) value;
-}
-
-static inline UInt128
-divide_magnitudes(UInt128 a, UInt128 b)
-{
-	return (a | b) >> 64 ? a / b : (uint64_t) a / (uint64_t) b;
-}
-
-static inline bool
-small_multiply(Int128 a, Int128 b, Int128 *out)
-{
-	__int128 product;
-
-	if (__builtin_mul_overflow(a, b, &product) || product == SMALL_MIN)
-		return false;
-	*out = product;
-	return true;
-}
-
-/* The value's digits followed by so many zeros, if that fits 128 bits. */
-static inline bool
-small_digits(const Numeric *value, int zeros, Int128 *out)
-{
-	if (value->kind != NUMERIC_SMALL || zeros > INT128_DIGITS)
-		return false;
-	*out = value->small;
-	return zeros == 0 || small_multiply(value->small, decimal_powers[zeros], out);
-}
 
 void
 big_set(mpz_t out, const Numeric *value, int zeros)
@@ -65,8 +22,7 @@ big_set(mpz_t out, const Numeric *value, int zeros)
 	mpz_mul(out, out, view);
 }
 
-/* Whether digits has more than so many decimal digits. */
-static bool
+bool
 big_exceeds(const mpz_t digits, int count)
 {
 	BIG_INTEGER(bound);
@@ -118,12 +74,6 @@ numeric_sign(const Numeric *value)
 	return value->kind == NUMERIC_MINUS_INFINITY ? -1 : 1;
 }
 
-static Numeric
-infinity(int sign)
-{
-	return (Numeric){.kind = sign < 0 ? NUMERIC_MINUS_INFINITY : NUMERIC_INFINITY};
-}
-
 Numeric
 numeric_negate(const Numeric *value)
 {
@@ -138,8 +88,7 @@ numeric_negate(const Numeric *value)
 	return out;
 }
 
-/* Both values' digits at the larger scale, which it returns. */
-static int
+int
 big_align(const Numeric *a, const Numeric *b, mpz_t x, mpz_t y)
 {
 	int scale = MAX(a->scale, b->scale);
@@ -147,14 +96,6 @@ big_align(const Numeric *a, const Numeric *b, mpz_t x, mpz_t y)
 	big_set(x, a, scale - a->scale);
 	big_set(y, b, scale - b->scale);
 	return scale;
-}
-
-static inline bool
-small_align(const Numeric *a, const Numeric *b, Int128 *x, Int128 *y)
-{
-	int scale = MAX(a->scale, b->scale);
-
-	return small_digits(a, scale - a->scale, x) && small_digits(b, scale - b->scale, y);
 }
 
 static int
@@ -199,7 +140,7 @@ add_in_place(const Numeric *a, const Numeric *b, Numeric *out)
 	else if (numeric_is_finite(a) || numeric_is_finite(b))
 		*out = numeric_is_finite(a) ? *b : *a;
 	else
-		*out = a->kind == b->kind ? *a : not_a_number;
+		*out = a->kind == b->kind ? *a : NOT_A_NUMBER;
 	return true;
 }
 
@@ -256,29 +197,7 @@ numeric_subtract(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
 	return numeric_add(a, &negated, arena, out, err);
 }
 
-/* Whether a quotient that was cut toward zero must step away from it. */
-static inline bool
-rounds_away(Rounding rounding, int sign, bool at_least_half)
-{
-	if (rounding == ROUND_NEAREST)
-		return at_least_half;
-	return rounding == (sign < 0 ? ROUND_DOWN : ROUND_UP);
-}
-
-static ALWAYS_INLINE Int128
-small_quotient(Int128 a, Int128 b, Rounding rounding)
-{
-	UInt128 x = magnitude_of(a);
-	UInt128 y = magnitude_of(b);
-	UInt128 quotient = divide_magnitudes(x, y);
-	UInt128 rest = x - quotient * y;
-	int sign = (a < 0) != (b < 0) ? -1 : 1;
-
-	quotient += rest != 0 && rounds_away(rounding, sign, rest >= y - rest);
-	return sign < 0 ? -(Int128) quotient : (Int128) quotient;
-}
-
-static void
+void
 big_quotient(mpz_t value, const mpz_t divisor, Rounding rounding)
 {
 	BIG_INTEGER(rest);
@@ -294,8 +213,7 @@ big_quotient(mpz_t value, const mpz_t divisor, Rounding rounding)
 		mpz_add_ui(value, value, 1);
 }
 
-/* Drops so many digits, and then appends so many zeros. */
-static void
+void
 big_round(mpz_t digits, int dropped, int zeros, Rounding rounding)
 {
 	BIG_INTEGER(power);
@@ -386,7 +304,7 @@ numeric_multiply(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
 	{
 		int sign = numeric_sign(a) * numeric_sign(b);
 
-		*out = a->kind == NUMERIC_NAN || b->kind == NUMERIC_NAN || sign == 0 ? not_a_number
+		*out = a->kind == NUMERIC_NAN || b->kind == NUMERIC_NAN || sign == 0 ? NOT_A_NUMBER
 																			 : infinity(sign);
 		return true;
 	}
@@ -400,181 +318,4 @@ numeric_multiply(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
 	if (scale > NUMERIC_MOST_SCALE)
 		big_round(x, scale - NUMERIC_MOST_SCALE, 0, ROUND_NEAREST);
 	return big_to_numeric(x, MIN(scale, NUMERIC_MOST_SCALE), arena, out, err);
-}
-
-static inline int
-small_digit_count(UInt128 magnitude)
-{
-	uint64_t high = magnitude >> 64;
-	int bits = high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t) magnitude);
-	int count = bits * 1233 >> 12; /* times log10(2) */
-
-	return count + (magnitude >= (UInt128) decimal_powers[count]);
-}
-
-static int
-big_weight(const Numeric *value, int *first_digit)
-{
-	BIG_INTEGER(digits);
-	int count;
-	int weight;
-
-	big_set(digits, value, 0);
-	count = (int) mpz_sizeinbase(digits, 10);
-	count -= !big_exceeds(digits, count - 1);
-	weight = (count - 1 - value->scale) >> 2;
-	big_round(digits, value->scale + 4 * weight, 0, ROUND_TO_ZERO);
-	*first_digit = (int) mpz_get_ui(digits);
-	return weight;
-}
-
-static ALWAYS_INLINE int
-weight_of(const Numeric *value, int *first_digit)
-{
-	UInt128 magnitude = magnitude_of(value->small);
-	int weight;
-	int lower_digits;
-
-	if (value->kind == NUMERIC_BIG)
-		return big_weight(value, first_digit);
-	weight = magnitude == 0 ? 0 : (small_digit_count(magnitude) - 1 - value->scale) >> 2;
-	lower_digits = magnitude == 0 ? 0 : value->scale + 4 * weight;
-	if (lower_digits <= 0)
-		*first_digit = (int) magnitude * (int) decimal_powers[-lower_digits];
-	else
-		*first_digit = (int) divide_magnitudes(magnitude, decimal_powers[lower_digits]);
-	return weight;
-}
-
-int
-numeric_weight(const Numeric *value)
-{
-	int first_digit;
-
-	return weight_of(value, &first_digit);
-}
-
-static int
-quotient_scale(const Numeric *a, const Numeric *b)
-{
-	int a_digit;
-	int b_digit;
-	int weight = weight_of(a, &a_digit) - weight_of(b, &b_digit);
-	int scale = QUOTIENT_DIGITS - 4 * (weight - (a_digit <= b_digit));
-
-	return MIN(MAX(scale, MAX(a->scale, b->scale)), QUOTIENT_MOST_SCALE);
-}
-
-static bool
-divide_to_scale(const Numeric *a, const Numeric *b, int scale, Rounding rounding, Arena *arena,
-				Numeric *out, Error *err)
-{
-	int shift = scale - a->scale + b->scale;
-	Int128 x;
-	Int128 y;
-
-	if (small_digits(a, MAX(shift, 0), &x) && small_digits(b, MAX(-shift, 0), &y) && y != 0)
-	{
-		*out = numeric_small(small_quotient(x, y, rounding), scale);
-		return true;
-	}
-	if (a->kind != NUMERIC_NAN && numeric_sign(b) == 0)
-		return error_division_by_zero(err);
-	if (a->kind == NUMERIC_NAN || b->kind == NUMERIC_NAN || !numeric_is_finite(b))
-	{
-		*out = numeric_is_finite(a) && b->kind != NUMERIC_NAN ? numeric_small(0, 0) : not_a_number;
-		return true;
-	}
-	if (!numeric_is_finite(a))
-	{
-		*out = infinity(numeric_sign(a) * numeric_sign(b));
-		return true;
-	}
-
-	BIG_INTEGER(dividend);
-	BIG_INTEGER(divisor);
-
-	big_set(dividend, a, MAX(shift, 0));
-	big_set(divisor, b, MAX(-shift, 0));
-	big_quotient(dividend, divisor, rounding);
-	return big_to_numeric(dividend, scale, arena, out, err);
-}
-
-bool
-numeric_divide(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out, Error *err)
-{
-	int scale = numeric_is_finite(a) && numeric_is_finite(b) ? quotient_scale(a, b) : 0;
-
-	return divide_to_scale(a, b, scale, ROUND_NEAREST, arena, out, err);
-}
-
-bool
-numeric_divide_whole(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out, Error *err)
-{
-	return divide_to_scale(a, b, 0, ROUND_TO_ZERO, arena, out, err);
-}
-
-bool
-numeric_modulo(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out, Error *err)
-{
-	Int128 x;
-	Int128 y;
-	int scale;
-
-	if (a->kind != NUMERIC_NAN && numeric_sign(b) == 0)
-		return error_division_by_zero(err);
-	if (!numeric_is_finite(a) || !numeric_is_finite(b))
-	{
-		*out = numeric_is_finite(a) && b->kind != NUMERIC_NAN ? *a : not_a_number;
-		return true;
-	}
-	if (small_align(a, b, &x, &y))
-	{
-		*out = numeric_small(x - small_quotient(x, y, ROUND_TO_ZERO) * y, MAX(a->scale, b->scale));
-		return true;
-	}
-
-	BIG_INTEGER(dividend);
-	BIG_INTEGER(divisor);
-
-	scale = big_align(a, b, dividend, divisor);
-	mpz_tdiv_r(dividend, dividend, divisor);
-	return big_to_numeric(dividend, scale, arena, out, err);
-}
-
-bool
-numeric_gcd(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out, Error *err)
-{
-	BIG_INTEGER(x);
-	BIG_INTEGER(y);
-	int scale;
-
-	if (!numeric_is_finite(a) || !numeric_is_finite(b))
-	{
-		*out = not_a_number;
-		return true;
-	}
-	scale = big_align(a, b, x, y);
-	mpz_gcd(x, x, y);
-	return big_to_numeric(x, scale, arena, out, err);
-}
-
-bool
-numeric_sqrt(const Numeric *value, int scale, Arena *arena, Numeric *out, Error *err)
-{
-	BIG_INTEGER(digits);
-	int shift = 2 * (scale + 1) - value->scale; /* for one digit more, to round by */
-
-	if (numeric_sign(value) < 0)
-		return error_negative_root(err);
-	if (!numeric_is_finite(value))
-	{
-		*out = *value;
-		return true;
-	}
-	big_set(digits, value, MAX(shift, 0));
-	big_round(digits, MAX(-shift, 0), 0, ROUND_TO_ZERO);
-	mpz_sqrt(digits, digits);
-	big_round(digits, 1, 0, ROUND_NEAREST);
-	return big_to_numeric(digits, scale, arena, out, err);
 }

@@ -88,6 +88,13 @@ MUST_CHECK bool numeric_multiply(const Numeric *a, const Numeric *b, Arena *aren
 MUST_CHECK bool numeric_divide(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
 							   Error *err);
 
+/*
+ * numeric_divide for each row, not NULL, of two flat or constant vectors in the
+ * 64-bit layout.  False if one needs more than 128 bits, or divides by zero.
+ */
+bool numeric_divide_int64(const Vector *a, const Vector *b, const uint8_t *nulls, uint32_t rows,
+						  Numeric *out);
+
 /* PostgreSQL's %, div() and gcd(). */
 MUST_CHECK bool numeric_modulo(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out,
 							   Error *err);

@@ -101,6 +101,17 @@ rescale(Vector *vector, int scale, Layout layout, uint32_t rows, Arena *arena)
 	vector->scale = scale;
 }
 
+bool
+scaled_narrow(Vector *vector, uint32_t rows, Arena *arena)
+{
+	if (vector->layout != LAYOUT_INT128)
+		return vector->layout == LAYOUT_INT64;
+	measure(vector, rows);
+	TRY(vector->magnitude_bits <= INT64_BITS);
+	convert(vector, LAYOUT_INT64, rows, arena);
+	return true;
+}
+
 Vector
 scaled_narrow_constant(const Vector *constant, Arena *arena)
 {
@@ -123,8 +134,7 @@ scaled_narrow_constant(const Vector *constant, Arena *arena)
 		out = (Vector){VECTOR_CONSTANT, LAYOUT_INT128, scale, .values = value};
 	}
 	measure(&out, 1);
-	if (out.magnitude_bits <= INT64_BITS)
-		convert(&out, LAYOUT_INT64, 1, arena);
+	scaled_narrow(&out, 1, arena);
 	return out;
 }
 
@@ -209,13 +219,13 @@ bool
 scaled_round(Vector *value, int scale, Rounding rounding, uint32_t rows, Arena *arena)
 {
 	uint32_t count = value_count(value, rows);
-	const int64_t *in = value->values;
+	const int64_t *in;
 	int dropped = value->scale - scale;
 	uint64_t unit;
 	uint64_t nudges[2] = {0, 0}; /* what is added to a magnitude before it is cut, by sign */
 	int64_t *out;
 
-	if (value->layout != LAYOUT_INT64 || scale < 0 || dropped < 0 || dropped > INT64_DIGITS)
+	if (scale < 0 || dropped < 0 || dropped > INT64_DIGITS || !scaled_narrow(value, rows, arena))
 		return false;
 	if (dropped == 0)
 		return true;
@@ -225,6 +235,7 @@ scaled_round(Vector *value, int scale, Rounding rounding, uint32_t rows, Arena *
 	else if (rounding != ROUND_TO_ZERO)
 		nudges[rounding == ROUND_DOWN] = unit - 1;
 
+	in = value->values;
 	out = ARENA_NEW(arena, int64_t, count);
 	for (uint32_t i = 0; i < count; i++)
 	{

@@ -3,7 +3,7 @@
  *		Works on whole vectors of numerics while they are scaled integers.
  *
  * The width is picked for each batch from the magnitude of its values, so no
- * row needs a check.  What returns false has changed nothing, and leaves the
+ * row needs a check.  What returns false has changed no value, and leaves the
  * job to numeric.h.  Vectors are flat or constant.
  */
 #ifndef DRILL_SCALED_H
@@ -15,6 +15,9 @@
 
 /* A constant integer or numeric in its narrowest layout, with its magnitude_bits. */
 Vector scaled_narrow_constant(const Vector *constant, Arena *arena);
+
+/* Brings it to the 64-bit layout. */
+bool scaled_narrow(Vector *vector, uint32_t rows, Arena *arena);
 
 /* Brings both to one integer layout and scale. */
 bool scaled_align(Vector *a, Vector *b, uint32_t rows, Arena *arena);
