@@ -65,6 +65,9 @@ SEED = 1
 fuzz: private-install
 	@$(RUN_PYTHON) -m fuzz --queries=$(QUERIES) --seed=$(SEED) $(FUZZ_FLAGS)
 
+fuzz-parsers:
+	@$(MAKE) --no-print-directory -f test/fuzz/parsers/parsers.mk BUILD='$(BUILD)/fuzzing' run
+
 psql: private-install
 	@$(WITH_SERVER) --extension=drill_fdw --workers=$(or $(WORKERS),0) psql
 
@@ -74,4 +77,4 @@ lint:
 		EXTENSION_TIDY_FLAGS='$(EXTENSION_CPPFLAGS)' scripts/lint $(ONLY)
 
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
-	test-integration fuzz psql lint
+	test-integration fuzz fuzz-parsers psql lint

@@ -5,6 +5,7 @@ OPTIMIZE = -O1
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 include worker/worker.mk
+include test/fuzz/parsers/seeds.mk
 
 UNIT_SOURCES = $(wildcard test/unit/*_test.c)
 UNIT_SUPPORT = $(filter-out $(UNIT_SOURCES),$(wildcard test/unit/*.c))
@@ -26,7 +27,10 @@ run: $(UNIT_RUNS)
 
 $(UNIT_RUNS): run-%: $(BUILD)/%_test
 	@echo "unit test $*"
-	@$(if $(wildcard $(LOCALES)),LOCPATH='$(LOCALES)') UBSAN_OPTIONS=print_stacktrace=1 $<
+	@$(if $(wildcard $(LOCALES)),LOCPATH='$(LOCALES)') DRILL_SEEDS='$(SEEDS)' \
+		UBSAN_OPTIONS=print_stacktrace=1 $<
+
+run-parquet: | $(SEEDS)/parquet
 
 .PHONY: run $(UNIT_RUNS)
 .SECONDARY:
