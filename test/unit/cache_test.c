@@ -97,13 +97,14 @@ check_segment(const Segment *segment, const Vector *given, Arena *arena)
 	uint32_t first = next_random() % segment->rows;
 	uint32_t picks[BATCH_ROWS];
 	uint32_t count = 0;
+	uint32_t eighths = 1 + next_random() % 8;
 	Vector read = segment_read(segment, first, NULL, segment->rows - first, arena);
 
 	for (uint32_t row = 0; first + row < segment->rows; row++)
 	{
 		check_row(given, first + row, &read, row);
 		picks[count] = row;
-		count += next_random() % 3 == 0;
+		count += next_random() % 8 < eighths;
 	}
 	read = segment_read(segment, first, picks, count, arena);
 	for (uint32_t i = 0; i < count; i++)

@@ -348,6 +348,8 @@ enter_window(CacheReader *cache)
 		}
 		if (!segment)
 			return 0;
+		__builtin_prefetch(segment->next);
+		__builtin_prefetch((const char *) segment->next + sizeof *segment - 1);
 		rows = MIN(rows, segment->rows - slot->offset);
 		if (segment->bytes > WINDOW_BYTES)
 			rows = MIN(rows, segment->rows / (segment->bytes / WINDOW_BYTES) + 1);

@@ -250,6 +250,9 @@ column_append(ColumnBuilder *builder, const Vector *vector, uint32_t rows, Arena
 				   .nulls = has_nulls ? memcpy(segment + 1, vector->nulls, null_count) : NULL},
 	};
 	TRY(keep_values(builder, segment, vector, scratch, err));
+	segment->upcoming = segment->packed;
+	if (builder->last && segment->packed)
+		builder->last->upcoming = segment->packed;
 	*(builder->last ? &builder->last->next : &builder->first) = segment;
 	builder->last = segment;
 	return true;
@@ -275,6 +278,7 @@ segment_read(const Segment *segment, uint32_t first, const uint32_t *picks, uint
 {
 	Packing packing = segment->packing;
 	Vector vector = segment->vector;
+	const char *packed;
 	void *unpacked;
 
 	if (!segment->packed)
@@ -284,8 +288,11 @@ segment_read(const Segment *segment, uint32_t first, const uint32_t *picks, uint
 	}
 
 	unpacked = arena_take(arena, (size_t) count * packing.width);
-	pack_kernels()->unpack((const char *) segment->packed + (size_t) first * packing.packed_width,
-						   picks, count, packing, unpacked);
+	packed = (const char *) segment->packed + (size_t) first * packing.packed_width;
+	if (picks)
+		pack_kernels()->pick(packed, picks, count, packing, segment->upcoming, unpacked);
+	else
+		pack_kernels()->unpack(packed, count, packing, segment->upcoming, unpacked);
 	if (vector.form == VECTOR_DICTIONARY)
 		vector.codes = unpacked;
 	else

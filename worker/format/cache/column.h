@@ -19,6 +19,7 @@ typedef struct Segment
 	/* Its values, or a dictionary vector's codes, are null if they are packed. */
 	Vector vector;
 	const void *packed;
+	const void *upcoming; /* the next segment's packed values, or else these again */
 	Packing packing;
 
 	bool has_range; /* of a flat vector's integers */

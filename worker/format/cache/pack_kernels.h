@@ -28,9 +28,15 @@ typedef struct PackKernels
 	void (*pack)(const void *values, const uint8_t *nulls, uint32_t count, Packing packing,
 				 void *out);
 
-	/* Of count picks, or with none, of the first count values.  The widths must differ. */
-	void (*unpack)(const void *packed, const uint32_t *picks, uint32_t count, Packing packing,
+	/*
+	 * These two need widths that differ, and MEMORY_SLACK after the packed
+	 * values.  As they go they prefetch those of the next call, from upcoming,
+	 * which is too far away for the processor to guess.
+	 */
+	void (*unpack)(const void *packed, uint32_t count, Packing packing, const void *upcoming,
 				   void *out);
+	void (*pick)(const void *packed, const uint32_t *picks, uint32_t count, Packing packing,
+				 const void *upcoming, void *out);
 } PackKernels;
 
 KERNELS_DECLARE(PackKernels, pack_kernels)
