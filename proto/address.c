@@ -47,7 +47,7 @@ address_resolve(const char *host, int port, char url[URL_BYTES])
 		return gai_strerror(status);
 
 	chosen = found;
-	for (struct addrinfo *other = found; other; other = other->ai_next)
+	for (struct addrinfo *other = found->ai_next; other; other = other->ai_next)
 		if (other->ai_family == AF_INET && chosen->ai_family != AF_INET)
 			chosen = other;
 

@@ -271,7 +271,7 @@ write_column(const Vector *vector, uint32_t first, uint32_t rows, bool squeeze, 
 							 .value_bytes = size,
 							 .value_count = value_count(form, rows, vector->dictionary_size)};
 	out += sizeof *header;
-	if (header->has_nulls)
+	if (nulls && header->has_nulls)
 		out = write_nulls(nulls, constant ? 1 : rows, out);
 
 	if (form == VECTOR_DICTIONARY)

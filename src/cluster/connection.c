@@ -163,9 +163,11 @@ connection_open(const WorkerAddress *address, const char *secret)
 	Connection *connection = MemoryContextAllocZero(context, sizeof *connection);
 
 	connection->context = context;
+	connection->address.port = address->port;
 	connection->address.name = MemoryContextStrdup(context, address->name);
 	if (secret)
 	{
+		connection->address.host = MemoryContextStrdup(context, address->host);
 		connection->secret = MemoryContextStrdup(context, secret);
 		keys_derive(secret, strlen(secret), &connection->keys);
 	}

@@ -61,7 +61,7 @@ extern Connection *connection_acquire(const WorkerAddress *address, const char *
 extern void connection_release(Connection *connection);
 
 /* Waits until each is open or lost. */
-extern void connections_await(Connection **connections, int count);
+extern void connections_await(Connection **awaited, int count);
 
 /* Raises no error, but may leave the connection lost. */
 extern void connection_send(Connection *connection, const Drill__Envelope *envelope, Body body);

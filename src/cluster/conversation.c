@@ -60,18 +60,23 @@ conversation_end(void *argument)
 	dlist_delete(&conversation->node);
 }
 
-/* For local_worker_start.  False if no worker is there. */
-static bool
-reconnect_locally(void *argument)
+static Connection *
+reconnect(Conversation *conversation, int endpoint)
 {
-	Conversation *conversation = argument;
-	Connection *lost = conversation->connections[0];
-	Connection **connection = &conversation->connections[0];
+	Connection **connection = &conversation->connections[endpoint];
+	Connection *lost = *connection;
 
-	*connection = connection_acquire(&lost->address, NULL);
+	*connection = connection_acquire(&lost->address, lost->secret);
 	connection_release(lost);
 	connections_await(connection, 1);
-	return local_worker_answers(*connection);
+	return *connection;
+}
+
+/* For local_worker_start.  False if no worker is there. */
+static bool
+reconnect_locally(void *conversation)
+{
+	return local_worker_answers(reconnect(conversation, 0));
 }
 
 /* A worker would take the second half of a query for a repeat of the first. */
@@ -103,6 +108,11 @@ conversation_connect(Conversation *conversation, const Cluster *cluster, List *w
 			list_nth(cluster->workers, list_nth_int(workers, conversation->count)),
 			cluster->secret);
 	connections_await(conversation->connections, conversation->count);
+
+	/* A worker that dies in the handshake looks like one that refuses the secret, but only once. */
+	for (int i = 0; i < conversation->count; i++)
+		if (conversation->connections[i]->state == CONNECTION_REJECTED)
+			reconnect(conversation, i);
 
 	if (cluster_is_local(cluster) && !local_worker_answers(conversation->connections[0]))
 		local_worker_start(reconnect_locally, conversation);

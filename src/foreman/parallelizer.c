@@ -40,6 +40,13 @@ choose_width(const MajorFragment *fragment, int most_width)
 	return (int) fmin(ceil(rows / drill_settings.slice_target), most_width);
 }
 
+/* Counts round and round the cluster. */
+static int
+worker_at(const QueryPlan *plan, uint32 turn)
+{
+	return (int) (turn % plan->cluster->workers->length);
+}
+
 static void fragment_place(QueryPlan *plan, MajorFragment *fragment);
 
 /* Where an operator's rows are, or -1.  A table always has the same worker, whose caches know it. */
@@ -49,7 +56,7 @@ rel_home(QueryPlan *plan, const Rel *rel)
 	MajorFragment *sender;
 
 	if (rel->kind == REL_SCAN)
-		return (int) (murmurhash32(rel->scan.relation) % list_length(plan->cluster->workers));
+		return worker_at(plan, murmurhash32(rel->scan.relation));
 	if (rel->kind != REL_EXCHANGE)
 		return -1;
 	sender = list_nth(plan->fragments, rel->sending_major);
@@ -80,7 +87,7 @@ fragment_place(QueryPlan *plan, MajorFragment *fragment)
 	fragment->width = choose_width(fragment, cluster_most_width(plan->cluster));
 	fragment->workers = palloc(fragment->width * sizeof(int));
 	for (int minor = 0; minor < fragment->width; minor++)
-		fragment->workers[minor] = (first + minor) % list_length(plan->cluster->workers);
+		fragment->workers[minor] = worker_at(plan, first + minor);
 }
 
 void

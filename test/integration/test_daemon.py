@@ -89,7 +89,8 @@ def test_a_wrong_or_missing_secret(new_db, new_cluster):
     # The open connection must not serve a mapping with another secret.
     lake.execute(f"ALTER USER MAPPING FOR CURRENT_USER SERVER {lake.server} OPTIONS (SET secret 'not-this-one')")
     error = lake.error("SELECT count(*) FROM t")
-    assert (error.pgcode, error.diag.message_primary) == ("08004", f"worker {cluster.addresses} did not accept the secret")
+    assert error.pgcode == "08004"
+    assert error.diag.message_primary == f"worker {cluster.addresses} did not accept the secret"
     assert "not-this-one" not in str(error)
 
     lake.execute(f"DROP USER MAPPING FOR CURRENT_USER SERVER {lake.server}")

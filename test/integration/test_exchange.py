@@ -15,7 +15,9 @@ def tables(db):
         "FROM generate_series(1, 60000) n", row_group_rows=2000,
     )
     db.table("keys", "k int, name text", "SELECT n, 'key ' || n % 50 FROM generate_series(0, 1100) n")
-    db.heap_table("uploaded", "k int, note text", "SELECT n % 1500, repeat('x', n % 300) FROM generate_series(1, 9000) n")
+    db.heap_table(
+        "uploaded", "k int, note text", "SELECT n % 1500, repeat('x', n % 300) FROM generate_series(1, 30000) n"
+    )
 
 
 def test_union(db):
@@ -55,7 +57,9 @@ def test_a_shared_input_larger_than_the_credit_feeds_both_sides_of_a_join(db):
 
 
 def test_heap_rows_join_in(db):
-    db.same("SELECT count(*), sum(length(u.note)) FROM facts JOIN uploaded u USING (k)", whole=False)
+    sql = "SELECT count(*), sum(length(u.note)) FROM facts JOIN uploaded u ON u.k = id"
+    assert "Upload" in db.explain(sql)
+    db.same(sql, whole=False)
     db.same("SELECT count(*) FROM uploaded u WHERE NOT EXISTS (SELECT FROM facts WHERE k = u.k)", whole=False)
 
 

@@ -118,7 +118,7 @@ def test_a_worker_that_ends(request, lake, workers, number):
         daemon = request.getfixturevalue("cluster").daemons[-1]
         assert daemon.address in error.diag.message_primary
         assert daemon.stop() == (0 if number == signal.SIGTERM else -number)
-        assert lake.error("SELECT sum(n) FROM t").diag.message_primary == f"could not connect to worker {daemon.address}"
+        assert f"could not connect to worker {daemon.address}" in str(lake.error("SELECT sum(n) FROM t"))
         daemon.start()
     assert_usable(lake)
 
