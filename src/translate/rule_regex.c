@@ -35,8 +35,11 @@ typedef struct RegexFlags
 static bool
 read_flags(FunctionCall *call, int position, RegexFlags *flags)
 {
-	const char *letters =
-		list_length(call->args) > position ? rule_constant_text(call, position) : "";
+	const char *letters;
+
+	if (list_length(call->args) <= position)
+		return true;
+	letters = rule_constant_text(call, position);
 
 	if (!letters || letters[strspn(letters, call->id == FN_REGEX_REPLACE ? "cgis" : "cis")] != '\0')
 	{

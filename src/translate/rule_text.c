@@ -202,14 +202,3 @@ rule_byte_format(FunctionCall *call)
 	}
 	return function_refuse(call, "%s needs a known, constant format", function_label(call->id));
 }
-
-Scalar *
-rule_convert_to(FunctionCall *call)
-{
-	const char *encoding = rule_constant_text(call, 1);
-
-	if (!encoding || pg_char_to_encoding(encoding) != PG_UTF8)
-		return function_refuse(call, "workers convert text only to UTF8");
-	call->args = list_make1(rule_argument(call, 0));
-	return function_finish(call);
-}

@@ -42,7 +42,7 @@ def strings(locale_db):
     "s LIKE t", "s NOT ILIKE t", "c LIKE t", "x LIKE y", "s ILIKE 'é%', s ILIKE '%A_', c NOT LIKE 'a%'",
     "s < t, c >= t::char(6), greatest(s, t)",
     "encode(x, 'hex'), encode(x, 'BASE64'), encode(x, 'escape'), md5(x), sha256(x), to_hex(n), to_hex(n::bigint)",
-    "get_byte(x, n)", "convert_to(s, 'UTF8')", "md5(x)::uuid::text",
+    "get_byte(x, n)", "md5(x)::uuid::text",
 ])
 def test_functions(strings, expression):
     same_in_each_row(strings, expression, "w")

@@ -27,7 +27,7 @@ cast_from_date(Call *call, Vector *result, Error *err)
 	ZoneCursor zone = convert_zone_of(call, call->type.id);
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		if (!convert_date(&zone, CALL_ARG(int32_t, call, 0, row), &out[row]))
 			return error_date_range_for_timestamp(err);
@@ -41,7 +41,7 @@ cast_to_date(Call *call, Vector *result)
 	ZoneCursor zone = convert_zone_of(call, call->arg_types[0].id);
 	int32_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int64_t value = CALL_ARG(int64_t, call, 0, row);
 
@@ -58,7 +58,7 @@ cast_to_time(Call *call, Vector *result)
 	ZoneCursor zone = convert_zone_of(call, call->arg_types[0].id);
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		if (call->arg_types[0].id == TYPE_INTERVAL)
 			out[row] = timestamp_time(CALL_ARG(IntervalValue, call, 0, row).microseconds);
@@ -74,7 +74,7 @@ cast_between_timestamps(Call *call, uint32_t position, ZoneCursor zone, Vector *
 {
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int64_t value = CALL_ARG(int64_t, call, position, row);
 

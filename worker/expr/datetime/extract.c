@@ -254,7 +254,7 @@ mark_infinities(const Extraction *job, Vector *result)
 
 	if (is_unbounded && call->type.id == TYPE_NUMERIC)
 		*result = vector_canonical(result, call->type, call->rows, call->arena);
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int sign = infinity_at(job->values, job->type, row);
 		const char *spelling = sign < 0 ? "-Infinity" : "Infinity";

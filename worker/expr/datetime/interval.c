@@ -54,7 +54,7 @@ function_multiply_interval(Call *call, Vector *result, Error *err)
 	uint32_t span_at = call->arg_types[0].id != TYPE_INTERVAL;
 	IntervalValue *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		IntervalValue span = CALL_ARG(IntervalValue, call, span_at, row);
 		double factor = CALL_ARG(double, call, !span_at, row);
@@ -70,7 +70,7 @@ function_divide_interval(Call *call, Vector *result, Error *err)
 {
 	IntervalValue *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		IntervalValue span = CALL_ARG(IntervalValue, call, 0, row);
 		double divisor = CALL_ARG(double, call, 1, row);
@@ -159,7 +159,7 @@ justify_all(Call *call, Vector *result, bool (*justify)(IntervalValue *), Error 
 {
 	IntervalValue *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		out[row] = CALL_ARG(IntervalValue, call, 0, row);
 		if (!justify(&out[row]))

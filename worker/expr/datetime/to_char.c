@@ -194,7 +194,7 @@ function_timestamp_to_char(Call *call, Vector *result, Error *err)
 		TRY(prepare(call, pattern, err));
 	spelling = call->state;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int64_t value = CALL_ARG(int64_t, call, 0, row);
 		int64_t local = zone_to_local(&zone, value);

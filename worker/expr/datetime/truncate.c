@@ -48,7 +48,7 @@ truncate_timestamps(Call *call, TimeField unit, ZoneCursor zone, Vector *result,
 	const int64_t *values = vector_flatten(&call->args[1], call->rows, call->arena).values;
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		int64_t value = values[row];
 		int64_t local;
@@ -152,7 +152,7 @@ function_date_bin(Call *call, Vector *result, Error *err)
 {
 	int64_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		TRY(bin_start(CALL_ARG(IntervalValue, call, 0, row), CALL_ARG(int64_t, call, 1, row),
 					  CALL_ARG(int64_t, call, 2, row), &out[row], err));

@@ -72,7 +72,7 @@ function_get_byte(Call *call, Vector *result, Error *err)
 {
 	int32_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		Span bytes = text_argument(call, 0, row);
 		int32_t index = CALL_ARG(int32_t, call, 1, row);
@@ -132,13 +132,6 @@ bool
 function_decode(Call *call, Vector *result, Error *err)
 {
 	return text_map(call, result, decode_row, err);
-}
-
-bool
-function_utf8_bytes(Call *call, Vector *result, Error *err)
-{
-	result->values = vector_flatten(&call->args[0], call->rows, call->arena).values;
-	return true;
 }
 
 static bool

@@ -124,7 +124,7 @@ map_case(Call *call, Case wanted, Vector *result, Error *err)
 	bool ascii_is_plain =
 		!locale || (locale->ascii_case_is_plain && !(locale->icu && wanted == CASE_TITLE));
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		Span text = text_argument(call, 0, row);
 		char *start;

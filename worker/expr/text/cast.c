@@ -38,7 +38,7 @@ text_cast(Call *call, Vector *result, Error *err)
 	StringView *out = text_results(call, result);
 	bool strips = call->arg_types[0].id == TYPE_BPCHAR && call->type.id != TYPE_BPCHAR;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		StringView value = CALL_ARG(StringView, call, 0, row);
 

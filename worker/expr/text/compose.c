@@ -41,7 +41,7 @@ function_concat(Call *call, Vector *result, Error *err)
 {
 	StringView *out = text_results(call, result);
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		TRY(join_arguments(call, row, 0, (Span){"", 0}, &out[row], err));
 	}

@@ -269,7 +269,7 @@ function_like(Call *call, Vector *result, Error *err)
 	}
 
 	memset(out, 0, call->rows);
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		TRY(compile(pattern, text_argument(call, 1, row), err));
 		out[row] = matches(pattern, text_argument(call, 0, row));

@@ -231,13 +231,12 @@ matcher_group_count(const Matcher *matcher)
 	return matcher->group_count;
 }
 
-bool
-matcher_group(const Matcher *matcher, uint32_t group, Span *out)
+Span
+matcher_group(const Matcher *matcher, uint32_t group)
 {
 	const size_t *pair = matcher->offsets + 2 * (size_t) MIN(group, matcher->group_count);
 
 	if (group > matcher->group_count || pair[0] > pair[1] || pair[1] > matcher->text.length)
-		return false;
-	*out = (Span){matcher->text.bytes + pair[0], (uint32_t) (pair[1] - pair[0])};
-	return true;
+		return (Span){NULL, 0};
+	return (Span){matcher->text.bytes + pair[0], (uint32_t) (pair[1] - pair[0])};
 }

@@ -24,7 +24,7 @@ MUST_CHECK bool matcher_next(Matcher *matcher, bool *found, Error *err);
 
 uint32_t matcher_group_count(const Matcher *matcher);
 
-/* A part of the text: group 0 is the whole match.  False if the group took no part in it. */
-bool matcher_group(const Matcher *matcher, uint32_t group, Span *out);
+/* A part of the text: group 0 is the whole match.  Its bytes are null if it did not match. */
+Span matcher_group(const Matcher *matcher, uint32_t group);
 
 #endif

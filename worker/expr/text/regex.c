@@ -80,7 +80,8 @@ function_regex_substring(Call *call, Vector *result, Error *err)
 
 		TRY(matcher = start_row(call, row, err));
 		TRY(matcher_next(matcher, &found, err));
-		if (found && matcher_group(matcher, matcher_group_count(matcher) > 0, &part))
+		part = matcher_group(matcher, matcher_group_count(matcher) > 0);
+		if (found && part.bytes)
 			out[row] = string_view(part.bytes, part.length);
 		else
 			call_set_null(call, result, row);
@@ -92,9 +93,9 @@ function_regex_substring(Call *call, Vector *result, Error *err)
 static const Cell *
 group_cell(const Matcher *matcher, uint32_t group, Cell *cell)
 {
-	Span part;
+	Span part = matcher_group(matcher, group);
 
-	if (!matcher_group(matcher, group, &part))
+	if (!part.bytes)
 		return NULL;
 	cell->string = string_view(part.bytes, part.length);
 	return cell;
@@ -138,14 +139,15 @@ function_regex_groups(Call *call, Vector *result, Error *err)
 	return true;
 }
 
-static inline bool
+static ALWAYS_INLINE bool
 add_piece(Pieces *pieces, Span piece, Error *err)
 {
 	if (piece.length == 0)
 		return true;
 	if (pieces->only.length == 0)
 	{
-		pieces->only = piece;
+		pieces->only.bytes = piece.bytes;
+		pieces->only.length = piece.length;
 		return true;
 	}
 	if (pieces->joined->size == 0)
@@ -170,8 +172,9 @@ add_replacement(Pieces *pieces, const Matcher *matcher, Span replacement, Error 
 			(code != '\\' && code != '&' && (code < '1' || code > '9')))
 			continue;
 		TRY(add_piece(pieces, (Span){replacement.bytes + done, at - done}, err));
-		if (code == '\\' || matcher_group(matcher, code == '&' ? 0 : code - '0', &part))
-			TRY(add_piece(pieces, part, err));
+		if (code != '\\')
+			part = matcher_group(matcher, code == '&' ? 0 : code - '0');
+		TRY(add_piece(pieces, part, err));
 		done = ++at + 1;
 	}
 	return add_piece(pieces, span_from(replacement, done), err);
@@ -181,6 +184,8 @@ static bool
 replace_row(Call *call, uint32_t row, StringView *out, Error *err)
 {
 	Span rest = text_argument(call, 0, row);
+	Span replacement = text_argument(call, 2, row);
+	bool is_global = CALL_ARG(uint8_t, call, 3, row);
 	Pieces pieces = {.only = {"", 0}};
 	Matcher *matcher;
 
@@ -194,13 +199,14 @@ replace_row(Call *call, uint32_t row, StringView *out, Error *err)
 		uint32_t kept;
 
 		TRY(matcher_next(matcher, &found, err));
-		if (!found || !matcher_group(matcher, 0, &match) || match.bytes < rest.bytes)
+		match = matcher_group(matcher, 0);
+		if (!found || !match.bytes || match.bytes < rest.bytes)
 			break;
 		kept = (uint32_t) (match.bytes - rest.bytes);
 		TRY(add_piece(&pieces, (Span){rest.bytes, kept}, err));
-		TRY(add_replacement(&pieces, matcher, text_argument(call, 2, row), err));
+		TRY(add_replacement(&pieces, matcher, replacement, err));
 		rest = span_from(rest, kept + match.length);
-	} while (CALL_ARG(uint8_t, call, 3, row));
+	} while (is_global);
 	TRY(add_piece(&pieces, rest, err));
 
 	if (pieces.joined->size == 0)

@@ -65,7 +65,7 @@ text_map(Call *call, Vector *result, TextRowFunction function, Error *err)
 {
 	StringView *out = text_results(call, result);
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		TRY(function(call, row, &out[row], err));
 	}

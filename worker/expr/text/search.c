@@ -48,7 +48,7 @@ function_strpos(Call *call, Vector *result, Error *err)
 {
 	int32_t *out = result->values;
 
-	for_each_live_row(row, call, result)
+	for_each_live_row (row, call, result)
 	{
 		Span text = text_argument(call, 0, row);
 		Span needle = text_argument(call, 1, row);

@@ -13,23 +13,21 @@
 #include <immintrin.h>
 #endif
 
-#if defined(__AVX512BW__)
-#define BLOCK 64
-#define EQUAL_BITS(at, byte) _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(at), _mm512_set1_epi8(byte))
-#elif defined(__AVX2__)
+#if defined(__AVX2__)
 #define BLOCK 32
-#define EQUAL_BITS(at, byte)                                                                       \
-	(uint32_t) _mm256_movemask_epi8(                                                               \
-		_mm256_cmpeq_epi8(_mm256_loadu_si256((const void *) (at)), _mm256_set1_epi8(byte)))
+#define HIGH_BITS(block) (uint32_t) _mm256_movemask_epi8((__m256i) (block))
 #elif defined(__SSE2__)
 #define BLOCK 16
-#define EQUAL_BITS(at, byte)                                                                       \
-	(uint32_t) _mm_movemask_epi8(                                                                  \
-		_mm_cmpeq_epi8(_mm_loadu_si128((const void *) (at)), _mm_set1_epi8(byte)))
+#define HIGH_BITS(block) (uint32_t) _mm_movemask_epi8((__m128i) (block))
 #else
 #define BLOCK 1
-#define EQUAL_BITS(at, byte) (*(at) == (byte))
+#define HIGH_BITS(block) (uint32_t)((block)[0] < 0)
 #endif
+
+typedef signed char Block __attribute__((vector_size(BLOCK), aligned(1)));
+typedef uint8_t SmallBlock __attribute__((vector_size(16), aligned(1)));
+
+#define BLOCK_AT(at) (*(const Block *) (at))
 
 /* A bit for each of BLOCK places. */
 static ALWAYS_INLINE uint64_t
@@ -37,29 +35,9 @@ block_candidates(const char *at, Span needle)
 {
 	uint32_t last = needle.length - 1;
 
-	return EQUAL_BITS(at, needle.bytes[0]) & EQUAL_BITS(at + last / 2, needle.bytes[last / 2]) &
-		   EQUAL_BITS(at + last, needle.bytes[last]);
-}
-
-/* The same for fewer places, without reading past them. */
-static ALWAYS_INLINE uint64_t
-partial_candidates(const char *at, size_t places, Span needle)
-{
-	uint32_t last = needle.length - 1;
-#ifdef __AVX512BW__
-	uint64_t bits = _bzhi_u64(UINT64_MAX, places);
-
-	bits = _mm512_mask_cmpeq_epi8_mask(bits, _mm512_maskz_loadu_epi8(bits, at),
-									   _mm512_set1_epi8(needle.bytes[0]));
-	return _mm512_mask_cmpeq_epi8_mask(bits, _mm512_maskz_loadu_epi8(bits, at + last),
-									   _mm512_set1_epi8(needle.bytes[last]));
-#else
-	uint64_t bits = 0;
-
-	for (size_t i = 0; i < places; i++)
-		bits |= (uint64_t) ((at[i] == needle.bytes[0]) & (at[i + last] == needle.bytes[last])) << i;
-	return bits;
-#endif
+	return HIGH_BITS((BLOCK_AT(at) == (signed char) needle.bytes[0]) &
+					 (BLOCK_AT(at + last / 2) == (signed char) needle.bytes[last / 2]) &
+					 (BLOCK_AT(at + last) == (signed char) needle.bytes[last]));
 }
 
 /* Unlike memcmp, this makes no call that would spill the vector registers. */
@@ -79,6 +57,16 @@ first_match(const char *at, uint64_t candidates, Span needle)
 	return NULL;
 }
 
+/* For too few places to fill a block. */
+static const char *
+find_among_few(const char *start, const char *end_of_places, Span needle)
+{
+	for (; (start = memchr(start, needle.bytes[0], end_of_places - start)) != NULL; start++)
+		if (first_match(start, 1, needle))
+			return start;
+	return NULL;
+}
+
 static ALWAYS_INLINE const char *
 find_inline(const char *start, const char *end, Span needle)
 {
@@ -88,7 +76,7 @@ find_inline(const char *start, const char *end, Span needle)
 	if (places <= 0)
 		return NULL;
 	if (places < BLOCK)
-		return first_match(start, partial_candidates(start, places, needle), needle);
+		return find_among_few(start, start + places, needle);
 	for (; done + BLOCK < places; done += BLOCK)
 	{
 		uint64_t candidates = block_candidates(start + done, needle);
@@ -161,26 +149,29 @@ contain(const StringView *strings, uint32_t count, Span needle, uint8_t *out)
 		search_run(strings, first, end, needle, out);
 }
 
+/* Those from offset on, in one block, which moves back so as to stay within the text. */
+static ALWAYS_INLINE uint32_t
+continuations_from(Span text, uint32_t offset)
+{
+	uint32_t start = MIN(offset, text.length - BLOCK);
+
+	/* As signed bytes, continuation bytes are those below -64. */
+	return __builtin_popcountll((uint64_t) HIGH_BITS(BLOCK_AT(text.bytes + start) < -64) >>
+								MIN(offset - start, BLOCK));
+}
+
+/* Three blocks a round spare most strings a branch that depends on their length. */
 static ALWAYS_INLINE uint32_t
 characters_in(Span text)
 {
-#ifdef __AVX512BW__
 	uint32_t count = text.length;
-	uint32_t done = 0;
 
-	/* As signed bytes, continuation bytes are those below -64. */
-	do
-	{
-		uint64_t wanted = _bzhi_u64(UINT64_MAX, MIN(text.length - done, BLOCK));
-
-		count -= __builtin_popcountll(_mm512_cmplt_epi8_mask(
-			_mm512_maskz_loadu_epi8(wanted, text.bytes + done), _mm512_set1_epi8(-64)));
-		done += BLOCK;
-	} while (done < text.length);
+	if (text.length < BLOCK)
+		return utf8_count(text);
+	for (uint32_t done = 0; done < text.length; done += 3 * BLOCK)
+		count -= continuations_from(text, done) + continuations_from(text, done + BLOCK) +
+				 continuations_from(text, done + 2 * BLOCK);
 	return count;
-#else
-	return utf8_count(text);
-#endif
 }
 
 static void
@@ -190,35 +181,35 @@ count_characters(const StringView *strings, uint32_t count, int32_t *out)
 		out[row] = (int32_t) characters_in(span_of(&strings[row]));
 }
 
+static ALWAYS_INLINE SmallBlock
+flip_block(const char *bytes, char first, char *out)
+{
+	SmallBlock block = *(const SmallBlock *) bytes;
+
+	*(SmallBlock *) out = block ^ ((SmallBlock) (block - (uint8_t) first < 26) & 0x20);
+	return block;
+}
+
 static bool
 flip_case(Span text, char first, char *restrict out)
 {
-#ifdef __AVX512BW__
-	uint64_t high = 0;
+	SmallBlock seen = {0};
+	uint64_t halves[2];
 
-	for (uint32_t done = 0; done < text.length; done += BLOCK)
+	if (text.length < sizeof seen)
 	{
-		uint64_t wanted = _bzhi_u64(UINT64_MAX, MIN(text.length - done, BLOCK));
-		__m512i bytes = _mm512_maskz_loadu_epi8(wanted, text.bytes + done);
-		uint64_t letters = _mm512_cmplt_epu8_mask(_mm512_sub_epi8(bytes, _mm512_set1_epi8(first)),
-												  _mm512_set1_epi8(26));
-
-		high |= _mm512_movepi8_mask(bytes);
-		_mm512_mask_storeu_epi8(out + done, wanted, bytes ^ _mm512_maskz_set1_epi8(letters, 0x20));
+		for (size_t i = 0; i < text.length; i++)
+			out[i] = (char) (text.bytes[i] ^ ((uint8_t) (text.bytes[i] - first) < 26 ? 0x20 : 0));
+		return utf8_is_ascii(text);
 	}
-	return high == 0;
-#else
-	uint8_t seen = 0;
-
-	for (size_t i = 0; i < text.length; i++)
+	for (size_t done = 0; done < text.length; done += sizeof seen)
 	{
-		uint8_t byte = (uint8_t) text.bytes[i];
+		size_t at = MIN(done, text.length - sizeof seen);
 
-		seen |= byte;
-		out[i] = (char) (byte ^ ((uint8_t) (byte - first) < 26 ? 0x20 : 0));
+		seen |= flip_block(text.bytes + at, first, out + at);
 	}
-	return seen < 0x80;
-#endif
+	memcpy(halves, &seen, sizeof halves);
+	return ((halves[0] | halves[1]) & UTF8_HIGH_BITS) == 0;
 }
 
 const TextKernels KERNELS_DEFINE(text_kernels) = {

@@ -74,12 +74,17 @@ utf8_is_ascii(Span text)
 static inline uint32_t
 utf8_count(Span text)
 {
-	uint32_t count = 0;
+	uint32_t count = text.length;
+	uint32_t done = 0;
 
-	if (utf8_is_ascii(text))
-		return text.length;
-	for (uint32_t i = 0; i < text.length; i++)
-		count += !utf8_is_continuation(text.bytes[i]);
+	for (uint64_t word; done + sizeof word <= text.length; done += sizeof word)
+	{
+		/* The product adds up a bit from each continuation byte, in its top byte. */
+		memcpy(&word, text.bytes + done, sizeof word);
+		count -= ((word & ~(word << 1) & UTF8_HIGH_BITS) >> 7) * (UTF8_HIGH_BITS >> 7) >> 56;
+	}
+	for (; done < text.length; done++)
+		count -= utf8_is_continuation(text.bytes[done]);
 	return count;
 }
 
