@@ -56,7 +56,8 @@ def test_functions(strings, expression):
 ])
 def test_functions_that_see_bytes(strings, expression):
     if strings.database == "latin1":
-        strings.same(f"SELECT {expression} FROM w WHERE s = 'é' AND t = 'ab'", whole=False)
+        expected, actual = strings.answers(f"SELECT {expression} FROM w WHERE s = 'é' AND n = 5 ORDER BY id")
+        assert (actual.rows, actual.sqlstate) == (expected.rows, expected.sqlstate)
     else:
         same_in_each_row(strings, expression, "w")
 
@@ -74,7 +75,7 @@ def test_named_collation(new_db, collation):
 
 def test_nondeterministic_collation_stays_in_postgres(new_db):
     db = new_db("icu")
-    db.execute("CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+    db.on_both("CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
     db.table("w", "s text", [("a",), ("A",), ("b",)])
     query = "SELECT count(*) FROM w WHERE s = 'a' COLLATE caseless"
     assert db.same(query, whole=False) == [("2",)]
