@@ -112,11 +112,14 @@ static ALWAYS_INLINE void
 unpack_line(size_t width, size_t packed_width, uint64_t base, const char *restrict packed,
 			char *restrict out)
 {
+	size_t count = CACHE_LINE / packed_width;
+
 #ifdef __AVX2__
+	size_t step = sizeof(__m256i) / width;
 	__m256i bases = width == 4 ? _mm256_set1_epi32((int) base) : _mm256_set1_epi64x((int64_t) base);
 
 #pragma GCC unroll 16
-	for (size_t i = 0; i < CACHE_LINE / packed_width; i += sizeof bases / width)
+	for (size_t i = 0; i < count; i += step)
 	{
 		__m256i distances = widen(width, packed_width, packed + i * packed_width);
 
@@ -125,7 +128,7 @@ unpack_line(size_t width, size_t packed_width, uint64_t base, const char *restri
 									   : _mm256_add_epi64(distances, bases));
 	}
 #else
-	for (size_t i = 0; i < CACHE_LINE / packed_width; i++)
+	for (size_t i = 0; i < count; i++)
 		store(out, width, i, base + load_distance(packed, packed_width, i));
 #endif
 }
