@@ -424,7 +424,7 @@ test_random_groupings(void **state)
 	for (uint64_t seed = 0; seed < 150; seed++)
 	{
 		cpu_isa = seed % (cpu_best_isa() + 1);
-		intake_table_bytes = seed % 2 ? usual_bytes : 16384;
+		intake_table_bytes = seed % 2 ? usual_bytes : 65536;
 		run_scenario(random_scenario(seed), MEMORY_UNLIMITED);
 		if (run.error.sqlstate[0] || run.mistakes > 0)
 			fail_msg("seed %" PRIu64 ": %d mistakes; %s", seed, run.mistakes, run.error.message);
@@ -438,7 +438,7 @@ test_memory_follows_groups_and_not_rows(void **state)
 	Scenario scenario = {{SPARSE_KEY}, 1, 8000, 600000, 1, 200, false, 20, 1};
 	size_t usual_bytes = intake_table_bytes;
 
-	intake_table_bytes = 16384;
+	intake_table_bytes = 65536;
 	run_scenario(scenario, MEMORY_UNLIMITED);
 	intake_table_bytes = usual_bytes;
 	assert_int_equal(run.mistakes, 0);

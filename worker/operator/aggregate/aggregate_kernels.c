@@ -138,6 +138,66 @@ map_codes(const uint32_t *map, uint32_t size, const uint32_t *codes, uint32_t ro
 	return all_bits != UINT32_MAX;
 }
 
+static uint32_t
+count_runs(const uint32_t *values, uint32_t rows)
+{
+	uint32_t runs = 1;
+
+	for (size_t i = 1; i < rows; i++)
+		runs += values[i] != values[i - 1];
+	return runs;
+}
+
+static ALWAYS_INLINE void
+mark_starts(const uint64_t *keys, size_t words, uint32_t rows, uint8_t *restrict is_start)
+{
+	is_start[0] = 1;
+	for (size_t i = 1; i < rows; i++)
+	{
+		uint64_t difference = 0;
+
+		for (size_t word = 0; word < words; word++)
+			difference |= keys[i * words + word] ^ keys[(i - 1) * words + word];
+		is_start[i] = difference != 0;
+	}
+}
+
+static void
+number_runs(const uint64_t *keys, uint32_t words, uint32_t rows, uint8_t *restrict is_start,
+			uint32_t *restrict runs)
+{
+	uint32_t run = UINT32_MAX;
+	size_t i = 0;
+
+	if (words == 1)
+		mark_starts(keys, 1, rows, is_start);
+	else if (words == 2)
+		mark_starts(keys, 2, rows, is_start);
+	else
+		mark_starts(keys, words, rows, is_start);
+
+	/* One multiplication gives the running sums of eight bytes. */
+	for (; i + 8 <= rows; i += 8)
+	{
+		uint64_t sums;
+
+		memcpy(&sums, is_start + i, sizeof sums);
+		sums *= UINT64_C(0x0101010101010101);
+#ifdef __AVX2__
+		_mm256_storeu_si256(
+			(__m256i *) (runs + i),
+			_mm256_add_epi32(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t) sums)),
+							 _mm256_set1_epi32((int) run)));
+#else
+		for (int byte = 0; byte < 8; byte++)
+			runs[i + byte] = run + (uint8_t) (sums >> (8 * byte));
+#endif
+		run += sums >> 56;
+	}
+	for (; i < rows; i++)
+		runs[i] = run += is_start[i];
+}
+
 /* Group 0 gets what the others leave, which spares its comparison. */
 static ALWAYS_INLINE void
 count_masked(const uint32_t *groups, uint32_t bound, uint32_t rows, uint32_t *counts)
@@ -298,6 +358,8 @@ const AggregateKernels KERNELS_DEFINE(aggregate_kernels) = {
 	.keep_equal = keep_equal,
 	.add_digit = add_digit,
 	.map_codes = map_codes,
+	.count_runs = count_runs,
+	.number_runs = number_runs,
 	.count_groups = count_groups,
 	.sum_groups = sum_groups,
 	.to_ordinals = to_ordinals,

@@ -42,6 +42,13 @@ typedef struct AggregateKernels
 	bool (*map_codes)(const uint32_t *map, uint32_t size, const uint32_t *codes, uint32_t rows,
 					  uint32_t *groups);
 
+	/* How many runs of equal values there are, in at least one row. */
+	uint32_t (*count_runs)(const uint32_t *values, uint32_t rows);
+
+	/* Of keys of so many words: which rows start a run of equal ones, and each row's run from 0. */
+	void (*number_runs)(const uint64_t *keys, uint32_t words, uint32_t rows, uint8_t *is_start,
+						uint32_t *runs);
+
 	/* Totals for each group below bound, in an array of FEW_GROUPS.  Sums must fit. */
 	void (*count_groups)(const uint32_t *groups, uint32_t bound, uint32_t rows, uint32_t *counts);
 	void (*sum_groups)(const void *values, Layout layout, const uint32_t *groups, uint32_t bound,

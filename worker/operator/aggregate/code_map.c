@@ -160,6 +160,9 @@ code_map_encode(CodeMap *map, Vector *columns, uint32_t rows, Arena *arena, Erro
 	uint32_t size = fit_columns(map, columns, rows, arena);
 
 	map->codes = NULL;
+	map->lasts = size > 0;
+	for (uint32_t i = 0; i < map->column_count; i++)
+		map->lasts &= columns[i].form == VECTOR_FLAT;
 	if (size == 0)
 		return true;
 	if (map->size == 0)

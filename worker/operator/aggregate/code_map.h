@@ -19,6 +19,7 @@ typedef struct CodeMap
 	Buffer groups;		 /* for each code, its group plus one, or 0 */
 	uint32_t size;		 /* 0 while groups is not filled in for the present coding */
 	uint64_t credit;	 /* rows seen under the present coding, which pay for filling it in */
+	bool lasts;			 /* it is in use, and no dictionary is part of it */
 	uint32_t *codes;	 /* of the last batch */
 	uint32_t *strangers; /* its rows that were the first with their code */
 } CodeMap;

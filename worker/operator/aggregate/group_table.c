@@ -2,18 +2,22 @@
  * group_table.c
  *		Finds and adds groups.
  *
- * A search makes two passes.  The first tries each key's home slot and has no
- * branch, so its cache misses overlap.  The second probes for the keys that
- * are left, whose slots are then in cache.
+ * Whether a key is new cannot be predicted, so a search first tries all keys'
+ * home slots in loops that have no branch, whose cache misses also overlap.
+ * Only the keys that are then left are probed for one by one.
  */
 #include "operator/aggregate/group_table.h"
 
-/* Keys searched at once: what the first pass fetched must still be near for the second. */
+/* Keys searched at once: what one loop fetched must still be near for the next. */
 #define SEARCH_ROWS 512
 
 /* Up to here a table is at most a quarter full, which spares branches; then half, to spare cache. */
 #define MOST_SPARSE_SLOTS (1u << 17)
+#define LEAST_PREFETCHED_SLOTS (1u << 15)
 #define MOST_GROUPS (1u << 30)
+
+/* Where new keys are rarer than this, it is cheaper to leave them to the probe. */
+#define KEYS_PER_NEW_GROUP 8
 
 /* The low bits of a hash pick the slot, and the top ones a partition. */
 #define TAG_SHIFT 24
@@ -24,6 +28,15 @@ typedef struct KeyShape
 	uint32_t plain_words;
 	uint32_t strings;
 } KeyShape;
+
+typedef struct Search
+{
+	GroupRows keys;
+	uint32_t *found; /* each key's group */
+	uint32_t first_new;
+
+	uint16_t creators[SEARCH_ROWS + 1]; /* the key that made each new group */
+} Search;
 
 static size_t
 group_bytes(const GroupTable *table)
@@ -54,6 +67,7 @@ group_table_clear(GroupTable *table, uint32_t expected)
 	table->count = 1;
 	table->mask = 0;
 	table->expected = expected;
+	table->is_growing = true;
 }
 
 static bool
@@ -117,43 +131,11 @@ keys_equal(const uint64_t *a, const uint64_t *b, KeyShape shape)
 {
 	const StringView *a_views = (const StringView *) (a + shape.plain_words);
 	const StringView *b_views = (const StringView *) (b + shape.plain_words);
+	bool is_equal = group_words_equal(a, b, shape.plain_words);
 
-	if (!group_words_equal(a, b, shape.plain_words))
-		return false;
-	for (uint32_t i = 0; i < shape.strings; i++)
-		if (!string_equal(&a_views[i], &b_views[i]))
-			return false;
-	return true;
-}
-
-/* Sets found[i] to the group in the key's home slot if its words match, else to 0. */
-static ALWAYS_INLINE void
-try_home_slots(const GroupTable *table, GroupRows keys, uint64_t *restrict hashes,
-			   uint32_t *restrict found, KeyShape shape)
-{
-	GroupRows groups = group_table_rows(table, 0);
-	const uint32_t *slots = (const uint32_t *) table->slots.data;
-	uint32_t mask = table->mask;
-
-	for (uint32_t i = 0; i < keys.count; i++)
-	{
-		uint64_t hash = group_key_hash(group_rows_at(keys, i), shape.plain_words, shape.strings);
-		uint32_t group = slots[hash & mask] ^ slot_tag(hash, mask);
-
-		hashes[i] = hash;
-		found[i] = group & -(uint32_t) (group <= mask);
-	}
-	for (uint32_t i = 0; i < keys.count; i++)
-	{
-		const uint64_t *group = group_rows_at(groups, found[i]);
-
-		found[i] &= -(uint32_t) group_words_equal(group, group_rows_at(keys, i), shape.plain_words);
-		if (shape.strings)
-			__builtin_prefetch(((const StringView *) (group + shape.plain_words))->pointer);
-	}
-	for (uint32_t i = 0; shape.strings && i < keys.count; i++)
-		if (found[i] && !keys_equal(group_rows_at(groups, found[i]), group_rows_at(keys, i), shape))
-			found[i] = 0;
+	for (uint32_t i = 0; i < shape.strings && is_equal; i++)
+		is_equal = string_equal(&a_views[i], &b_views[i]);
+	return is_equal;
 }
 
 static ALWAYS_INLINE void
@@ -164,34 +146,104 @@ start_group(uint64_t *group, const uint64_t *key, uint32_t key_words, uint32_t w
 		memset(group + word, 0, 4 * sizeof *group);
 }
 
+/* So short a loop has more misses under way at once than the one that uses the slots. */
+static ALWAYS_INLINE void
+prefetch_home_slots(const GroupTable *table, GroupRows keys, KeyShape shape)
+{
+	const uint32_t *slots = (const uint32_t *) table->slots.data;
+
+	for (uint32_t i = 0; i < keys.count; i++, keys.words += keys.stride)
+		__builtin_prefetch(
+			slots + (group_key_hash(keys.words, shape.plain_words, shape.strings) & table->mask));
+}
+
+/*
+ * Gives each key the group in its home slot, or 0 if their tags differ.  With
+ * may_claim, a key takes that slot if it is empty.  Returns how many did.
+ */
+static ALWAYS_INLINE uint32_t
+try_home_slots(const GroupTable *table, Search *restrict search, bool may_claim, KeyShape shape)
+{
+	uint32_t *restrict slots = (uint32_t *) table->slots.data;
+	uint32_t *restrict found = search->found;
+	GroupRows keys = search->keys;
+	uint32_t first_new = search->first_new;
+	uint32_t mask = table->mask;
+	size_t added = 0;
+
+	for (uint32_t i = 0; i < keys.count; i++, keys.words += keys.stride)
+	{
+		uint64_t hash = group_key_hash(keys.words, shape.plain_words, shape.strings);
+		uint32_t tag = slot_tag(hash, mask);
+		uint32_t slot = slots[hash & mask];
+
+		if (may_claim)
+		{
+			uint32_t is_empty = slot == 0;
+
+			slots[hash & mask] = slot |= (tag | (first_new + added)) & -is_empty;
+			search->creators[added] = i;
+			added += is_empty;
+		}
+		slot ^= tag;
+		found[i] = slot & -(uint32_t) (slot <= mask);
+	}
+	return added;
+}
+
 /* A new group takes all the words of its key, which may be a whole group. */
 static ALWAYS_INLINE void
-search_shaped(GroupTable *table, GroupRows keys, uint32_t *restrict found, KeyShape shape)
+start_groups(GroupTable *table, const Search *search, uint32_t added)
+{
+	GroupRows groups = group_table_rows(table, table->count);
+	GroupRows keys = search->keys;
+
+	for (uint32_t i = 0; i < added; i++)
+		start_group(group_rows_at(groups, i), group_rows_at(keys, search->creators[i]), keys.stride,
+					groups.stride);
+	table->count += added;
+}
+
+/* Lists the keys that are not those of the groups they were given, and returns their number. */
+static ALWAYS_INLINE size_t
+check_groups(const GroupTable *table, const Search *search, uint16_t *restrict left, KeyShape shape)
 {
 	GroupRows groups = group_table_rows(table, 0);
+	GroupRows keys = search->keys;
+	const uint32_t *found = search->found;
+	size_t count = 0;
+
+	for (uint32_t i = 0; shape.strings && i < keys.count; i++)
+		__builtin_prefetch(
+			((StringView *) (group_rows_at(groups, found[i]) + shape.plain_words))->pointer);
+	for (uint32_t i = 0; i < keys.count; i++, keys.words += keys.stride)
+	{
+		left[count] = i;
+		count += !keys_equal(group_rows_at(groups, found[i]), keys.words, shape) | (found[i] == 0);
+	}
+	return count;
+}
+
+static ALWAYS_INLINE void
+probe(GroupTable *table, Search *search, const uint16_t *left, size_t count, KeyShape shape)
+{
+	GroupRows groups = group_table_rows(table, 0);
+	GroupRows keys = search->keys;
 	uint32_t *slots = (uint32_t *) table->slots.data;
 	uint32_t mask = table->mask;
-	uint64_t hashes[SEARCH_ROWS];
-	uint16_t left[SEARCH_ROWS];
-	uint32_t left_count = 0;
 
-	try_home_slots(table, keys, hashes, found, shape);
-	for (uint32_t i = 0; i < keys.count; i++)
+	for (size_t n = 0; n < count; n++)
 	{
-		left[left_count] = i;
-		left_count += found[i] == 0;
-	}
-	for (uint32_t n = 0; n < left_count; n++)
-	{
-		uint32_t i = left[n];
-		const uint64_t *key = group_rows_at(keys, i);
-		uint32_t tag = slot_tag(hashes[i], mask);
+		const uint64_t *key = group_rows_at(keys, left[n]);
+		uint64_t hash = group_key_hash(key, shape.plain_words, shape.strings);
+		uint32_t tag = slot_tag(hash, mask);
 		uint32_t group;
 
-		for (uint32_t position = hashes[i] & mask;; position = (position + 1) & mask)
+		for (uint32_t position = hash & mask;; position = (position + 1) & mask)
 		{
 			if (slots[position] == 0)
 			{
+				search->creators[groups.count - search->first_new] = left[n];
 				group = groups.count++;
 				slots[position] = tag | group;
 				start_group(group_rows_at(groups, group), key, keys.stride, groups.stride);
@@ -201,36 +253,58 @@ search_shaped(GroupTable *table, GroupRows keys, uint32_t *restrict found, KeySh
 			if (group <= mask && keys_equal(group_rows_at(groups, group), key, shape))
 				break;
 		}
-		found[i] = group;
+		search->found[left[n]] = group;
 	}
 	table->count = groups.count;
 }
 
+static ALWAYS_INLINE void
+search_shaped(GroupTable *table, Search *search, KeyShape shape)
+{
+	uint16_t left[SEARCH_ROWS];
+
+	if (table->mask >= LEAST_PREFETCHED_SLOTS)
+		prefetch_home_slots(table, search->keys, shape);
+	if (table->is_growing)
+		start_groups(table, search, try_home_slots(table, search, true, shape));
+	else
+		try_home_slots(table, search, false, shape);
+	probe(table, search, left, check_groups(table, search, left, shape), shape);
+	table->is_growing =
+		(table->count - search->first_new) * KEYS_PER_NEW_GROUP > search->keys.count;
+}
+
 static bool
-search(GroupTable *table, GroupRows keys, uint32_t *found, Error *err)
+search_keys(GroupTable *table, GroupRows keys, uint32_t *found, Search *search, Error *err)
 {
 	KeyShape shape = {table->layout->plain_words, table->layout->key_strings};
 
+	search->keys = keys;
+	search->found = found;
+	search->first_new = table->count;
 	TRY(reserve_groups(table, keys.count, err));
 	TRY(reserve_slots(table, keys.count, err));
 	if (shape.strings == 1 && shape.plain_words == 1)
-		search_shaped(table, keys, found, (KeyShape){1, 1});
+		search_shaped(table, search, (KeyShape){1, 1});
 	else if (shape.strings == 0 && shape.plain_words == 1)
-		search_shaped(table, keys, found, (KeyShape){1, 0});
+		search_shaped(table, search, (KeyShape){1, 0});
 	else if (shape.strings == 0 && shape.plain_words == 2)
-		search_shaped(table, keys, found, (KeyShape){2, 0});
+		search_shaped(table, search, (KeyShape){2, 0});
 	else if (shape.strings == 0 && shape.plain_words == 3)
-		search_shaped(table, keys, found, (KeyShape){3, 0});
+		search_shaped(table, search, (KeyShape){3, 0});
 	else
-		search_shaped(table, keys, found, shape);
+		search_shaped(table, search, shape);
 	return true;
 }
 
 bool
 group_table_find(GroupTable *table, GroupRows keys, uint32_t *groups, Error *err)
 {
+	Search search;
+
 	for (uint32_t first = 0; first < keys.count; first += SEARCH_ROWS)
-		TRY(search(table, group_rows_slice(keys, first, SEARCH_ROWS), groups + first, err));
+		TRY(search_keys(table, group_rows_slice(keys, first, SEARCH_ROWS), groups + first, &search,
+						err));
 	return true;
 }
 
@@ -269,22 +343,25 @@ merge_slice(GroupTable *table, GroupRows groups, StateArenas arenas, Error *err)
 {
 	uint32_t targets[SEARCH_ROWS];
 	uint32_t sources[SEARCH_ROWS];
-	uint32_t next_new = table->count;
 	uint32_t count = 0;
+	uint32_t added;
+	Search search;
 
-	TRY(search(table, groups, targets, err));
-	if (table->layout->accumulator_count == 0 || table->count - next_new == groups.count)
+	TRY(search_keys(table, groups, targets, &search, err));
+	added = table->count - search.first_new;
+	if (table->layout->accumulator_count == 0 || added == groups.count)
 		return true;
 
-	/* The first row of each new group has been copied with its states. */
+	/* The row that made a group has been copied with its states. */
+	for (uint32_t i = 0; i < added; i++)
+		targets[search.creators[i]] = 0;
 	for (uint32_t i = 0; i < groups.count; i++)
 	{
-		bool is_new = targets[i] == next_new;
+		uint32_t target = targets[i];
 
-		targets[count] = targets[i];
+		targets[count] = target;
 		sources[count] = i;
-		count += !is_new;
-		next_new += is_new;
+		count += target != 0;
 	}
 	return merge_states(table, targets, groups, sources, count, arenas, err);
 }

@@ -2,7 +2,7 @@
  * group_table.h
  *		One thread's hash table of groups.
  *
- * Groups are numbered in the order they came, and lie one after another.
+ * Groups are numbered as they are added, and lie one after another.
  * Group 0 is the one held apart (see group_layout.h): no key finds it, and it
  * outlasts group_table_clear.  New groups borrow the strings of their keys.
  */
@@ -21,6 +21,7 @@ typedef struct GroupTable
 	Buffer slots;
 	uint32_t mask; /* 0 until the first search after a clear */
 	uint32_t expected;
+	bool is_growing; /* many keys were new in the last search */
 } GroupTable;
 
 MUST_CHECK bool group_table_create(GroupTable *table, const GroupLayout *layout, Memory *memory,

@@ -4,10 +4,14 @@
  */
 #include "operator/aggregate/intake.h"
 
+#include "operator/aggregate/aggregate_kernels.h"
 #include "vector/vector_kernels.h"
 
-/* A table may grow by this factor, to a share of the last cache, if all groups then fit. */
-#define LARGE_TABLE_FACTOR 4
+/* A table starts at this share of its greatest size, which fits a core's own cache. */
+#define FIRST_TABLE_SHARE 12
+
+/* Codes spare it the slots and the comparisons, so that it still pays when so much larger. */
+#define CODED_TABLE_FACTOR 4
 
 /* The table pays while it turns so many rows into two groups. */
 #define ROWS_PER_TWO_GROUPS 3
@@ -18,31 +22,30 @@
 /* Runs are looked for in a batch if a third of so many first keys repeat the one before. */
 #define RUN_SAMPLE 48
 
-size_t intake_table_bytes = (size_t) 2 << 20;
+size_t intake_table_bytes = (size_t) 3 << 20;
 
 static uint32_t
-usual_most_groups(const GroupLayout *layout)
+largest_table(const Intake *intake)
 {
 	size_t slot_bytes = 2 * sizeof(uint32_t);
 
-	return 1 + intake_table_bytes / (layout->words * sizeof(uint64_t) + slot_bytes);
+	return 1 + intake_table_bytes / (intake->layout->words * sizeof(uint64_t) + slot_bytes +
+									 intake->string_bytes_per_group);
 }
 
 bool
 intake_create(Intake *intake, const Operator *self, const GroupLayout *layout, Error *err)
 {
-	uint32_t most_groups = usual_most_groups(layout);
-
 	*intake = (Intake){
 		.self = self,
 		.layout = layout,
 		.strings.memory = self->memory,
 		.keep.memory = self->memory,
 		.scratch.memory = self->memory,
-		.most_groups = most_groups,
-		.next_bypass_rows = (uint64_t) most_groups * 8,
-		.next_review = (uint64_t) most_groups * 4,
 	};
+	intake->most_groups = 1 + largest_table(intake) / FIRST_TABLE_SHARE;
+	intake->next_bypass_rows = (uint64_t) largest_table(intake) * 2;
+	intake->next_review = largest_table(intake);
 	code_map_create(&intake->code_map, layout->column_count, self->memory);
 	return group_table_create(&intake->table, layout, self->memory, err);
 }
@@ -70,40 +73,27 @@ comes_in_runs(GroupRows keys)
 	return repeats * 3 >= RUN_SAMPLE;
 }
 
-static ALWAYS_INLINE uint32_t
-number_runs(const uint64_t *keys, uint32_t words, uint32_t count, uint64_t *restrict heads,
-			uint32_t *restrict runs)
-{
-	uint32_t run = 0;
-
-	for (uint32_t i = 0; i < count; i++, keys += words)
-	{
-		run += i > 0 && !group_words_equal(keys, keys - words, words);
-		runs[i] = run;
-		for (uint32_t word = 0; word < words; word++)
-			heads[(size_t) run * words + word] = keys[word];
-	}
-	return run + 1;
-}
-
 /* Returns one key for each run of equal ones, and says which run each row is in. */
 static GroupRows
 collapse_runs(GroupRows keys, uint32_t *runs, Arena *arena)
 {
-	GroupRows heads = {ARENA_NEW(arena, uint64_t, (size_t) keys.count * keys.stride), keys.stride,
-					   0};
+	uint32_t *starts = ARENA_NEW(arena, uint32_t, keys.count + SELECT_SLACK);
+	uint8_t *is_start = ARENA_NEW(arena, uint8_t, keys.count);
+	GroupRows heads = {.stride = keys.stride};
 
-	if (keys.stride == 1)
-		heads.count = number_runs(keys.words, 1, keys.count, heads.words, runs);
-	else
-		heads.count = number_runs(keys.words, keys.stride, keys.count, heads.words, runs);
+	aggregate_kernels()->number_runs(keys.words, keys.stride, keys.count, is_start, runs);
+	heads.count = vector_kernels()->select(is_start, keys.count, starts);
+	heads.words =
+		arena_take(arena, (size_t) heads.count * keys.stride * sizeof(uint64_t) + GROUP_COPY_SLACK);
+	for (uint32_t i = 0; i < heads.count; i++)
+		group_words_copy(group_rows_at(heads, i), group_rows_at(keys, starts[i]), keys.stride);
 	return heads;
 }
 
 /* Gives the groups from first on their originals, and strings that outlast the batch. */
 static bool
-complete_new_groups(Intake *intake, const Vector *columns, const uint32_t *groups, uint32_t first,
-					Error *err)
+complete_new_groups(Intake *intake, const Vector *columns, const uint32_t *groups, uint32_t rows,
+					uint32_t first, Error *err)
 {
 	const GroupLayout *layout = intake->layout;
 	GroupRows added = group_table_rows(&intake->table, first);
@@ -112,19 +102,21 @@ complete_new_groups(Intake *intake, const Vector *columns, const uint32_t *group
 	{
 		uint32_t *picks = ARENA_NEW(&intake->scratch, uint32_t, added.count);
 
-		for (uint32_t row = 0, found = 0; found < added.count; row++)
-		{
-			picks[found] = row;
-			found += groups[row] == first + found;
-		}
+		for (uint32_t row = rows; row-- > 0;)
+			if (groups[row] >= first)
+				picks[groups[row] - first] = row;
 		group_layout_set_originals(layout, columns, picks, added, &intake->scratch);
 	}
 	if (intake->bypass_rows > 0)
 		return true;
 	for (uint32_t i = 0; layout->strings > 0 && i < added.count; i++)
 		for (uint32_t string = 0; string < layout->strings; string++)
-			TRY(string_keep(group_layout_string(layout, group_rows_at(added, i), string),
-							&intake->strings, err));
+		{
+			StringView *view = group_layout_string(layout, group_rows_at(added, i), string);
+
+			intake->string_bytes += view->length > STRING_INLINE ? view->length : 0;
+			TRY(string_keep(view, &intake->strings, err));
+		}
 	return true;
 }
 
@@ -156,7 +148,7 @@ find_packed(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *grou
 	}
 	else
 		TRY(find_keys(intake, keys, groups, err));
-	return complete_new_groups(intake, columns, groups, first_new, err);
+	return complete_new_groups(intake, columns, groups, rows, first_new, err);
 }
 
 static bool
@@ -192,9 +184,14 @@ find_by_code(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *gro
 	uint32_t strangers = code_map_find(map, rows, groups, &intake->scratch);
 	uint32_t *found;
 
-	intake->table_rows += rows - strangers;
 	if (strangers == 0)
+	{
+		intake->table_rows += rows;
 		return true;
+	}
+
+	/* Runs are no merit of the table's, for rows that go past it are rid of them too. */
+	intake->table_rows += aggregate_kernels()->count_runs(map->codes, rows) - strangers;
 	found = ARENA_NEW(&intake->scratch, uint32_t, strangers);
 	TRY(find_by_hash(intake, gather_columns(intake, columns, map->strangers, strangers), strangers,
 					 found, err));
@@ -232,16 +229,37 @@ intake_set_aside(Intake *intake, Error *err)
 	}
 	TRY(partition_scatter(intake->partitions, intake->layout, groups, memory, err));
 	intake->set_aside += groups.count;
-	intake->table_rows = 0;
+	intake->table_rows = intake->rows_at_growth = intake->groups_at_growth = 0;
 	group_table_clear(&intake->table, groups.count);
 	code_map_forget(&intake->code_map);
 	arena_reset(&intake->strings);
+	intake->string_bytes = 0;
 	return true;
 }
 
+/* If one row in n now finds its group, the table has about one n-th of all groups. */
 static bool
-empty_full_table(Intake *intake, Error *err)
+all_groups_may_fit(const Intake *intake)
 {
+	double rows = (double) (intake->table_rows - intake->rows_at_growth);
+	double found = rows - (intake->table.count - intake->groups_at_growth);
+	double most = largest_table(intake) * (intake->code_map.lasts ? CODED_TABLE_FACTOR : 1);
+
+	return (intake->table.count + intake->groups_at_growth) / 2.0 * rows < most * found &&
+		   intake->table.count < most;
+}
+
+static bool
+handle_full_table(Intake *intake, Error *err)
+{
+	intake->string_bytes_per_group = intake->string_bytes / intake->table.count;
+	if (all_groups_may_fit(intake))
+	{
+		intake->most_groups = intake->table.count + intake->table.count / 2;
+		intake->rows_at_growth = intake->table_rows;
+		intake->groups_at_growth = intake->table.count;
+		return true;
+	}
 	if (2 * intake->table_rows < (uint64_t) ROWS_PER_TWO_GROUPS * intake->table.count)
 	{
 		intake->bypass_rows = intake->next_bypass_rows;
@@ -274,7 +292,7 @@ compact(Intake *intake, uint32_t number, Error *err)
 static bool
 review_partitions(Intake *intake, Error *err)
 {
-	uint32_t large_table = usual_most_groups(intake->layout) * LARGE_TABLE_FACTOR;
+	uint32_t large_table = largest_table(intake);
 	uint64_t set_aside = intake->set_aside;
 	uint64_t distinct;
 
@@ -305,7 +323,7 @@ make_room(Intake *intake, uint32_t rows, Error *err)
 		TRY(intake_set_aside(intake, err));
 	}
 	else if (intake->table.count > intake->most_groups)
-		TRY(empty_full_table(intake, err));
+		TRY(handle_full_table(intake, err));
 
 	if (intake->to_compact > 0)
 		return compact(intake, intake->to_compact--, err);

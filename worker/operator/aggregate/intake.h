@@ -2,8 +2,8 @@
  * intake.h
  *		One lane's share of an aggregate's input.
  *
- * Rows are aggregated in a table that fits the cache.  When that is full its
- * groups are set aside in partitions.  While the table does not shrink the
+ * Rows are aggregated in a table, which grows while all groups seem likely to
+ * fit the cache.  When it is full its groups are set aside in partitions.  While the table does not shrink the
  * input enough to pay, rows go past it, straight to the partitions.
  */
 #ifndef DRILL_AGGREGATE_INTAKE_H
@@ -21,11 +21,15 @@ typedef struct Intake
 	bool has_apart; /* some row has gone to the table's group 0 */
 	CodeMap code_map;
 	Arena strings; /* of the table's keys */
-	Arena keep;	   /* what states point to */
+	size_t string_bytes;
+	size_t string_bytes_per_group; /* when the table was last full */
+	Arena keep;					   /* what states point to */
 	Arena scratch;
 
-	uint32_t most_groups; /* in the table */
-	uint64_t table_rows;  /* taken since it was empty, a run of one key counting once */
+	uint32_t most_groups;	 /* in the table */
+	uint64_t table_rows;	 /* taken since it was empty, a run of one key counting once */
+	uint64_t rows_at_growth; /* these two, when it was last allowed more groups */
+	uint32_t groups_at_growth;
 	uint64_t bypass_rows; /* still to go past it */
 	uint64_t next_bypass_rows;
 
@@ -36,7 +40,7 @@ typedef struct Intake
 	GroupTable compactor;
 } Intake;
 
-/* How many bytes of groups fill a table at first.  Tests lower it. */
+/* How large a table may grow: to a share of the last cache.  Tests lower it. */
 extern size_t intake_table_bytes;
 
 MUST_CHECK bool intake_create(Intake *intake, const Operator *self, const GroupLayout *layout,

@@ -2,9 +2,11 @@
  * sum.c
  *		Exact sums, of integers and numerics.
  *
- * A sum whose type has at most NARROW_DIGITS is one Int128: twice the total,
- * plus one once there is a row.  Any other is a NumericSum, which stays off
- * GMP while it fits 128 bits and the scale does not change.
+ * There are three kinds of state, each of which is zero until it has a row:
+ *
+ *	word	for a bigint: the total with its sign bit flipped
+ *	narrow	for up to NARROW_DIGITS: an Int128, twice the total plus one
+ *	wide	a NumericSum, which stays off GMP while it fits 128 bits at one scale
  */
 #include "expr/number/numeric.h"
 #include "operator/aggregate/aggregate_kernels.h"
@@ -12,6 +14,7 @@
 #include "proto/decimal.h"
 #include "vector/vector_kernels.h"
 
+#define SIGN_BIT (UINT64_C(1) << 63)
 #define NARROW_DIGITS (INT128_DIGITS - 1)
 
 /* A batch of values within this many bits cannot overflow a sum of 64. */
@@ -71,6 +74,66 @@ static bool
 error_too_many_rows(Error *err)
 {
 	return error_set(err, ERROR_LIMIT_EXCEEDED, "too many rows in one sum");
+}
+
+/* It wraps, as PostgreSQL's sum of integers does.  False for the one total that would read as none. */
+static ALWAYS_INLINE bool
+word_add(uint64_t *state, int64_t addend)
+{
+	uint64_t old = *state;
+
+	return (*state = (old | (uint64_t) (old == 0) << 63) + addend) != 0;
+}
+
+static bool
+word_update(const Update *update, Error *err)
+{
+	Addends addends = prepare_addends(update);
+	States states = update->states;
+	bool fits = true;
+
+	if (addends.values.layout == LAYOUT_INT32)
+		for (uint32_t i = 0; i < addends.count; i++)
+			fits &= word_add(STATE_AT(uint64_t, states, addends.groups[i]),
+							 ((const int32_t *) addends.values.values)[i]);
+	else
+		for (uint32_t i = 0; i < addends.count; i++)
+			fits &= word_add(STATE_AT(uint64_t, states, addends.groups[i]),
+							 ((const int64_t *) addends.values.values)[i]);
+	return fits || error_too_many_rows(err);
+}
+
+static bool
+word_merge(const Merge *shared, Error *err)
+{
+	const Merge merge = *shared;
+
+	for (uint32_t i = 0; i < merge.count; i++)
+	{
+		uint64_t source = *MERGE_SOURCE(uint64_t, &merge, i);
+
+		if (source != 0 &&
+			!word_add(MERGE_TARGET(uint64_t, &merge, i), (int64_t) (source ^ SIGN_BIT)))
+			return error_too_many_rows(err);
+	}
+	return true;
+}
+
+static bool
+word_finish(const Finish *finish, Vector *out, Error *err)
+{
+	States states = finish->states;
+	uint64_t *totals = out->values;
+	uint8_t *nulls = out->nulls;
+
+	for (uint32_t i = 0, count = finish->count; i < count; i++)
+	{
+		uint64_t state = *STATE_AT(uint64_t, states, i);
+
+		totals[i] = state ^ (uint64_t) (state != 0) << 63;
+		nulls[i] = state == 0;
+	}
+	return true;
 }
 
 /* Adds to a narrow sum what is already doubled. */
@@ -146,10 +209,11 @@ narrow_finish_in_64_bits(const Finish *finish, int64_t *totals, uint8_t *nulls)
 
 	for (uint32_t i = 0, count = finish->count; i < count; i++)
 	{
-		Int128 state = *STATE_AT(Int128, states, i);
-		int64_t total = (int64_t) (state >> 1);
+		const uint64_t *halves = STATE_AT(uint64_t, states, i);
+		uint64_t state = halves[0];
+		int64_t total = (int64_t) (state >> 1 | halves[1] << 63);
 
-		fit &= total == state >> 1;
+		fit &= (int64_t) halves[1] == total >> 63;
 		magnitudes |= total ^ (total >> 63);
 		totals[i] = total;
 		nulls[i] = ~state & 1;
@@ -160,15 +224,11 @@ narrow_finish_in_64_bits(const Finish *finish, int64_t *totals, uint8_t *nulls)
 static bool
 narrow_finish(const Finish *finish, Vector *out, Error *err)
 {
-	DataType type = finish->accumulator->type;
 	Layout canonical = out->layout;
-	Int128 bound = decimal_powers[type.id == TYPE_NUMERIC ? type.precision : 0];
+	Int128 bound = decimal_powers[finish->accumulator->type.precision];
 
 	out->layout = LAYOUT_INT64;
 	out->magnitude_bits = narrow_finish_in_64_bits(finish, out->values, out->nulls);
-	if (type.id == TYPE_INT8)
-		return out->magnitude_bits != 0 ||
-			   error_set(err, ERROR_OUT_OF_RANGE, "bigint out of range");
 	if (out->magnitude_bits != 0 && ((Int128) 1 << out->magnitude_bits) < bound)
 		return true;
 
@@ -258,6 +318,8 @@ wide_finish(const Finish *finish, Vector *out, Error *err)
 const AggregateMethods *
 sum_methods(const Accumulator *accumulator)
 {
+	static const AggregateMethods word = {sizeof(uint64_t), 1, word_update, word_merge,
+										  word_finish};
 	static const AggregateMethods narrow = {sizeof(Int128), 1, narrow_update, narrow_merge,
 											narrow_finish};
 	static const AggregateMethods wide = {sizeof(WideSum), 1, wide_update, wide_merge, wide_finish};
@@ -265,7 +327,7 @@ sum_methods(const Accumulator *accumulator)
 	DataType arg = accumulator->arg_types[0];
 
 	if (type.id == TYPE_INT8)
-		return type_is_integer(arg) ? &narrow : NULL;
+		return type_is_integer(arg) ? &word : NULL;
 	if (type.id != TYPE_NUMERIC)
 		return inexact_sum_methods(accumulator);
 	if (arg.id != TYPE_NUMERIC && !type_is_integer(arg))
