@@ -63,7 +63,7 @@ class Judge:
             whole = lake.runs_whole(query.sql)
             self.tally["shipped whole"] += whole
             if not whole:
-                self.reasons.update(_reasons(lake.plan(query.sql)) or ["no reason given"])
+                self.reasons.update(_reasons(lake.plan(query.sql)) or ["a part that reads no foreign table"])
         if not query.fallible_count and random.random() < 0.25 and (sql := _prepared(query.sql, random)):
             expected, actual = lake.answers(sql)
             # Without the constants' values, PostgreSQL cannot plan some full joins.
