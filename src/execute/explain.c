@@ -36,16 +36,12 @@ kilobytes(const OperatorTotal *total)
 static void
 write_total(const OperatorTotal *total, ExplainState *explain)
 {
-	ListCell *cell;
-
 	appendStringInfo(explain->str, "  (actual rows=" UINT64_FORMAT, total->rows);
 	if (explain->timing)
 		appendStringInfo(explain->str, " time=%.3f memory=" UINT64_FORMAT "kB", milliseconds(total),
 						 kilobytes(total));
-	foreach (cell, total->metrics)
+	for_each_item (MetricTotal, metric, total->metrics)
 	{
-		const MetricTotal *metric = lfirst(cell);
-
 		appendStringInfo(explain->str, ", %s=" UINT64_FORMAT, metric->name, metric->value);
 	}
 	appendStringInfoChar(explain->str, ')');
@@ -69,8 +65,6 @@ write_line(const MajorFragment *fragment, const Line *line, ExplainState *explai
 static void
 write_properties(const MajorFragment *fragment, const Line *line, ExplainState *explain)
 {
-	ListCell *cell;
-
 	ExplainOpenGroup("Operator", NULL, true, explain);
 	ExplainPropertyText("Id", psprintf("%02d-%02d", fragment->number, line->number), explain);
 	ExplainPropertyInteger("Depth", NULL, line->depth, explain);
@@ -84,9 +78,8 @@ write_properties(const MajorFragment *fragment, const Line *line, ExplainState *
 		if (explain->timing)
 			ExplainPropertyFloat("Time", "ms", milliseconds(line->total), 3, explain);
 		ExplainPropertyUInteger("Peak Memory", "kB", kilobytes(line->total), explain);
-		foreach (cell, line->total->metrics)
-			ExplainPropertyUInteger(((MetricTotal *) lfirst(cell))->name, NULL,
-									((MetricTotal *) lfirst(cell))->value, explain);
+		for_each_item (MetricTotal, metric, line->total->metrics)
+			ExplainPropertyUInteger(metric->name, NULL, metric->value, explain);
 	}
 	ExplainCloseGroup("Operator", NULL, true, explain);
 }
@@ -108,7 +101,6 @@ explain_operator(const MajorFragment *fragment, const Rel *rel, int depth, bool 
 {
 	Line line = {rel->operator_id,	  depth, rel_name(rel), rel_details(rel),
 				 rel->estimated_rows, NULL};
-	ListCell *cell;
 
 	check_stack_depth();
 	if (rel->kind == REL_EXCHANGE)
@@ -116,8 +108,8 @@ explain_operator(const MajorFragment *fragment, const Rel *rel, int depth, bool 
 								line.details[0] ? ", " : "", line.details);
 	explain_line(fragment, line, has_run, explain);
 	if (rel->kind != REL_EXCHANGE)
-		foreach (cell, rel->inputs)
-			explain_operator(fragment, lfirst(cell), depth + 1, has_run, explain);
+		for_each_item (Rel, input, rel->inputs)
+			explain_operator(fragment, input, depth + 1, has_run, explain);
 }
 
 static List *
@@ -166,10 +158,8 @@ explain_fragment(const QueryPlan *plan, const MajorFragment *fragment, bool has_
 void
 explain_fragments(const QueryPlan *plan, bool has_run, ExplainState *explain)
 {
-	ListCell *cell;
-
 	ExplainOpenGroup("Fragments", "Fragments", false, explain);
-	foreach (cell, plan->fragments)
-		explain_fragment(plan, lfirst(cell), has_run, explain);
+	for_each_item (MajorFragment, fragment, plan->fragments)
+		explain_fragment(plan, fragment, has_run, explain);
 	ExplainCloseGroup("Fragments", "Fragments", false, explain);
 }

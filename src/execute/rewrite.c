@@ -69,24 +69,21 @@ static List *
 remaining_init_plans(Rewriter *rewriter, const List *init_plans)
 {
 	List *remaining = NIL;
-	ListCell *cell;
 
-	foreach (cell, init_plans)
-		if (!bms_is_member(lfirst_node(SubPlan, cell)->plan_id, rewriter->absorbed))
-			use_subplan(rewriter, lfirst_node(SubPlan, cell)->plan_id, NIL);
-	foreach (cell, init_plans)
-		if (bms_is_member(lfirst_node(SubPlan, cell)->plan_id, rewriter->used))
-			remaining = lappend(remaining, lfirst(cell));
+	for_each_item (SubPlan, init, init_plans)
+		if (!bms_is_member(init->plan_id, rewriter->absorbed))
+			use_subplan(rewriter, init->plan_id, NIL);
+	for_each_item (SubPlan, init, init_plans)
+		if (bms_is_member(init->plan_id, rewriter->used))
+			remaining = lappend(remaining, init);
 	return remaining;
 }
 
 static List *
 with_reason(List *reasons, const char *reason)
 {
-	ListCell *cell;
-
-	foreach (cell, reasons)
-		if (strcmp(lfirst(cell), reason) == 0)
+	for_each_item (char, known, reasons)
+		if (strcmp(known, reason) == 0)
 			return reasons;
 	return lappend(list_copy(reasons), (void *) reason);
 }
@@ -134,11 +131,10 @@ replace(Rewriter *rewriter, const Plan *plan, const Shipment *shipment, List *re
 
 	foreach (cell, gathered->absorbed)
 		rewriter->absorbed = bms_add_member(rewriter->absorbed, lfirst_int(cell));
-	foreach (cell, gathered->reasons)
-		reasons = with_reason(reasons, lfirst(cell));
-	foreach (cell, gathered->uploads)
+	for_each_item (char, reason, gathered->reasons)
+		reasons = with_reason(reasons, reason);
+	for_each_item (Upload, upload, gathered->uploads)
 	{
-		const Upload *upload = lfirst(cell);
 		Demand demand = {.needed = upload->needed, .ordered = true, .most_rows = -1};
 
 		uploads = lappend(uploads, rewrite_plan(rewriter, upload->plan, &demand, NIL));
@@ -206,12 +202,11 @@ keep(Rewriter *rewriter, Plan *plan, const Demand *demand, List *reasons)
 	List *init_plans;
 	bool changed = false;
 	Plan *copy;
-	ListCell *cell;
 
-	foreach (cell, plan_node_inputs(plan))
+	for_each_item (Plan, input, plan_node_inputs(plan))
 	{
-		inputs = lappend(inputs, rewrite_input(rewriter, plan, lfirst(cell), demand, reasons));
-		changed |= llast(inputs) != lfirst(cell);
+		inputs = lappend(inputs, rewrite_input(rewriter, plan, input, demand, reasons));
+		changed |= llast(inputs) != input;
 	}
 	use_references(rewriter, plan_node_expressions(plan));
 	if (IsA(plan, CteScan))
@@ -229,11 +224,9 @@ keep(Rewriter *rewriter, Plan *plan, const Demand *demand, List *reasons)
 static void
 keep_whole(Rewriter *rewriter, const Plan *plan)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, plan_node_inputs(plan))
-		keep_whole(rewriter, lfirst(cell));
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		keep_whole(rewriter, input);
 	use_references(rewriter, list_make2(plan_node_expressions(plan), plan->initPlan));
 	if (IsA(plan, CteScan))
 		use_subplan(rewriter, ((const CteScan *) plan)->ctePlanId, NIL);
@@ -281,10 +274,9 @@ rewrite_statement(const Statement *statement, int flags)
 	Demand demand = {.ordered = true, .most_rows = -1};
 	ListCell *cell;
 
-	foreach (cell, top->targetlist)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			demand.needed =
-				bms_add_member((Bitmapset *) demand.needed, lfirst_node(TargetEntry, cell)->resno);
+	for_each_item (TargetEntry, entry, top->targetlist)
+		if (!entry->resjunk)
+			demand.needed = bms_add_member((Bitmapset *) demand.needed, entry->resno);
 
 	*result = *statement->planned;
 	result->planTree = rewrite_plan(&rewriter, top, &demand, NIL);

@@ -48,7 +48,6 @@ row_source_create(const Shipment *shipment, QueryPlan *plan)
 {
 	RowSource *source = palloc0(sizeof(RowSource));
 	ReceivedColumn *column;
-	ListCell *cell;
 
 	source->shipment = shipment;
 	source->plan = plan;
@@ -59,16 +58,16 @@ row_source_create(const Shipment *shipment, QueryPlan *plan)
 	source->width = list_length(shipment->received);
 	source->columns = palloc(bms_num_members(shipment->sent) * sizeof(ReceivedColumn));
 
-	foreach (cell, shipment->received)
+	for_each_item (TargetEntry, entry, shipment->received)
 	{
-		const Node *expression = (Node *) lfirst_node(TargetEntry, cell)->expr;
+		const Node *expression = (Node *) entry->expr;
 		const Column *output;
 
-		if (!bms_is_member(foreach_current_index(cell) + 1, shipment->sent))
+		if (!bms_is_member(entry_index + 1, shipment->sent))
 			continue;
 		output = list_nth(shipment->output, source->column_count);
 		column = &source->columns[source->column_count++];
-		column->position = foreach_current_index(cell);
+		column->position = entry_index;
 		column->reader =
 			datum_reader_create(output->type, exprType(expression), exprTypmod(expression));
 	}

@@ -65,19 +65,16 @@ begin_scan(CustomScanState *node, EState *executor, int flags)
 {
 	ShippedState *state = (ShippedState *) node;
 	const Shipment *shipment = state->node->shipment;
-	ListCell *cell;
 
 	state->source = row_source_create(shipment, state->node->plan);
 	state->parameter_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "drill parameters", ALLOCSET_SMALL_SIZES);
 	state->parameters = ExecInitExprList(shipment->gathered.parameters, &node->ss.ps);
-	foreach (cell, shipment->gathered.parameters)
-		state->depends_on = bms_add_member(state->depends_on, lfirst_node(Param, cell)->paramid);
+	for_each_item (Param, parameter, shipment->gathered.parameters)
+		state->depends_on = bms_add_member(state->depends_on, parameter->paramid);
 
-	foreach (cell, state->node->scan.custom_plans)
+	for_each_item (Plan, upload, state->node->scan.custom_plans)
 	{
-		Plan *upload = lfirst(cell);
-
 		node->custom_ps =
 			lappend(node->custom_ps, ExecInitNode(upload, executor, flags & ~EXEC_FLAG_REWIND));
 		state->uploaders = lappend(state->uploaders, uploader_create(llast(node->custom_ps)));
@@ -92,12 +89,10 @@ evaluate_parameters(ShippedState *state)
 {
 	ExprContext *context = state->scan.ss.ps.ps_ExprContext;
 	List *constants = NIL;
-	ListCell *cell;
 
 	MemoryContextReset(state->parameter_memory);
-	foreach (cell, state->parameters)
+	for_each_item (ExprState, parameter, state->parameters)
 	{
-		ExprState *parameter = lfirst(cell);
 		Oid source = castNode(Param, parameter->expr)->paramtype;
 		DataType type = type_from_postgres(source, -1);
 		bool is_null;
@@ -186,7 +181,6 @@ rescan(CustomScanState *node)
 {
 	ShippedState *state = (ShippedState *) node;
 	bool is_same = !bms_overlap(node->ss.ps.chgParam, state->depends_on);
-	ListCell *cell;
 
 	if (is_same && !row_source_is_started(state->source))
 		return;
@@ -197,8 +191,8 @@ rescan(CustomScanState *node)
 	}
 
 	row_source_stop(state->source);
-	foreach (cell, state->uploaders)
-		uploader_rescan(lfirst(cell), node->ss.ps.chgParam);
+	for_each_item (Uploader, uploader, state->uploaders)
+		uploader_rescan(uploader, node->ss.ps.chgParam);
 	if (state->kept_rows)
 		tuplestore_clear(state->kept_rows);
 	else if (is_same)
@@ -209,13 +203,12 @@ static void
 end_scan(CustomScanState *node)
 {
 	ShippedState *state = (ShippedState *) node;
-	ListCell *cell;
 
 	row_source_stop(state->source);
 	if (state->kept_rows)
 		tuplestore_end(state->kept_rows);
-	foreach (cell, node->custom_ps)
-		ExecEndNode(lfirst(cell));
+	for_each_item (PlanState, upload, node->custom_ps)
+		ExecEndNode(upload);
 }
 
 static void
@@ -279,10 +272,9 @@ static Bitmapset *
 scanned_relations(const Plan *plan)
 {
 	Bitmapset *relations = NULL;
-	ListCell *cell;
 
-	foreach (cell, plan_node_inputs(plan))
-		relations = bms_join(relations, scanned_relations(lfirst(cell)));
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		relations = bms_join(relations, scanned_relations(input));
 	if (plan_node_relation(plan) > 0)
 		relations = bms_add_member(relations, (int) plan_node_relation(plan));
 	return relations;
@@ -302,6 +294,12 @@ shipped_scan_create(const Plan *replaced, const Shipment *shipment, List *upload
 	plan->qual = shipment->kept_conditions;
 	plan->righttree = NULL;
 	plan->initPlan = NIL;
+
+	/* Init plans from deep in the subtree end up on this node or above it. */
+	plan->allParam = bms_copy(replaced->allParam);
+	for_each_item (SubPlan, init, shipment->gathered.init_plans)
+		for (int i = 0; i < list_length(init->setParam); i++)
+			plan->allParam = bms_add_member(plan->allParam, list_nth_int(init->setParam, i));
 
 	/* Never run: EXPLAIN follows Vars into it to find the names of columns. */
 	plan->lefttree = plan_node_copy(shipment->source);

@@ -105,18 +105,16 @@ static int *
 begin_batch(const Rel *upload, Batch *out)
 {
 	int *positions = palloc(list_length(upload->output) * sizeof(int));
-	ListCell *cell;
 
 	*out = (Batch){.columns = palloc0(list_length(upload->output) * sizeof(Vector))};
-	foreach (cell, upload->output)
+	for_each_item (Column, column, upload->output)
 	{
-		const Column *column = lfirst(cell);
-		Vector *vector = &out->columns[foreach_current_index(cell)];
+		Vector *vector = &out->columns[column_index];
 
 		vector->layout = type_layout(column->type);
 		vector->values = palloc0(BATCH_ROWS * layout_width(vector->layout));
 		vector->nulls = palloc0(BATCH_ROWS);
-		positions[foreach_current_index(cell)] =
+		positions[column_index] =
 			list_nth_int(upload->upload.positions, list_position(upload->defined, column));
 	}
 	return positions;
@@ -125,13 +123,11 @@ begin_batch(const Rel *upload, Batch *out)
 static void
 finish_batch(const Rel *upload, Batch *batch)
 {
-	ListCell *cell;
-
-	foreach (cell, upload->output)
+	for_each_item (Column, column, upload->output)
 	{
-		Vector *vector = &batch->columns[foreach_current_index(cell)];
+		Vector *vector = &batch->columns[column_index];
 
-		if (((Column *) lfirst(cell))->type.id == TYPE_NUMERIC)
+		if (column->type.id == TYPE_NUMERIC)
 			narrow_numerics(vector, batch->rows);
 		if (!memchr(vector->nulls, true, batch->rows))
 			vector->nulls = NULL;
@@ -144,7 +140,6 @@ uploader_next(Uploader *uploader, const Rel *upload, Batch *out)
 	MemoryContext caller;
 	const int *positions;
 	Size string_bytes = 0;
-	ListCell *cell;
 
 	MemoryContextReset(uploader->batch_memory);
 	caller = MemoryContextSwitchTo(uploader->batch_memory);
@@ -162,15 +157,15 @@ uploader_next(Uploader *uploader, const Rel *upload, Batch *out)
 			break;
 
 		slot_getallattrs(slot);
-		foreach (cell, upload->output)
+		for_each_item (Column, column, upload->output)
 		{
-			int i = foreach_current_index(cell);
+			int i = column_index;
 
 			if (positions[i] == UPLOAD_ROW_NUMBER)
 				((int64 *) out->columns[i].values)[out->rows] = uploader->rows;
 			else
-				string_bytes += store_value(slot, positions[i], ((Column *) lfirst(cell))->type,
-											&out->columns[i], out->rows);
+				string_bytes +=
+					store_value(slot, positions[i], column->type, &out->columns[i], out->rows);
 		}
 		out->rows++;
 		uploader->rows++;

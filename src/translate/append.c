@@ -75,12 +75,9 @@ order_columns(Stream *input, int number, const List *keys)
 {
 	List *columns = list_make1(rel_compute(&input->rel, scalar_int8(number), "part"));
 	int next = 0;
-	ListCell *cell;
 
-	foreach (cell, keys)
+	for_each_item (OrderKey, key, keys)
 	{
-		const OrderKey *key = lfirst(cell);
-
 		if (next < list_length(input->order) && is_same_kind(key, list_nth(input->order, next)))
 			columns = lappend(columns, ((OrderKey *) list_nth(input->order, next++))->column);
 		else
@@ -96,11 +93,9 @@ outputs_agree(Translation *translation, const List *inputs, const Bitmapset *out
 	for (int position = -1; (position = bms_next_member(outputs, position)) >= 0;)
 	{
 		List *values = NIL;
-		ListCell *cell;
 
-		foreach (cell, inputs)
-			values =
-				lappend(values, list_nth(((Stream *) lfirst(cell))->scope.outer, position - 1));
+		for_each_item (Stream, input, inputs)
+			values = lappend(values, list_nth(input->scope.outer, position - 1));
 		if (!expression_types_agree(translation, values))
 			return false;
 	}
@@ -118,15 +113,14 @@ unite(const Plan *plan, const List *inputs, const Bitmapset *outputs, bool in_tu
 	int next = 0;
 	ListCell *cell;
 
-	foreach (cell, inputs)
+	for_each_item (Stream, input, inputs)
 	{
-		Stream *input = lfirst(cell);
 		List *branch = NIL;
 
 		for (int position = -1; (position = bms_next_member(outputs, position)) >= 0;)
 			branch = lappend(branch, stream_output(input, position));
 		if (in_turn)
-			branch = list_concat(branch, order_columns(input, foreach_current_index(cell), keys));
+			branch = list_concat(branch, order_columns(input, input_index, keys));
 		rels = lappend(rels, input->rel);
 		branches = lappend(branches, branch);
 	}
@@ -155,15 +149,14 @@ append_translate(Translation *translation, const Plan *plan, const Bitmapset *ne
 	bool in_turn = plan->plan_rows <= MOST_ROWS_IN_TURN;
 	List *inputs = NIL;
 	Stream *stream;
-	ListCell *cell;
 
 	if (bms_is_empty(live))
 		return translation_refuse(translation, "partitions that are all pruned");
-	foreach (cell, plans)
+	for_each_item (Plan, input, plans)
 	{
-		if (!bms_is_member(foreach_current_index(cell), live))
+		if (!bms_is_member(input_index, live))
 			continue;
-		stream = walk_plan(translation, lfirst(cell), outputs);
+		stream = walk_plan(translation, input, outputs);
 		if (!stream)
 			return NULL;
 		inputs = lappend(inputs, stream);

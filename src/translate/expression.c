@@ -51,11 +51,9 @@ is_null(Scalar *value)
 static bool
 has_subquery(const Scalar *scalar)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, scalar->args)
-		if (has_subquery(lfirst(cell)))
+	for_each_item (Scalar, arg, scalar->args)
+		if (has_subquery(arg))
 			return true;
 	return scalar->kind == SCALAR_SUBQUERY;
 }
@@ -85,11 +83,9 @@ static bool
 translate_each(Translation *translation, const Scope *scope, const List *expressions,
 			   Translator *translate, List **out)
 {
-	ListCell *cell;
-
-	foreach (cell, expressions)
+	for_each_item (Expr, expression, expressions)
 	{
-		Scalar *value = translate(translation, scope, lfirst(cell));
+		Scalar *value = translate(translation, scope, expression);
 
 		if (!value)
 			return false;
@@ -110,22 +106,19 @@ expression_translate_conditions(Translation *translation, const Scope *scope,
 								const List *conditions, List **out)
 {
 	List *values = NIL;
-	ListCell *cell;
 
 	if (!expression_translate_operands(translation, scope, conditions, &values))
 		return false;
-	foreach (cell, values)
-		*out = list_concat(*out, scalar_conjuncts(lfirst(cell)));
+	for_each_item (Scalar, value, values)
+		*out = list_concat(*out, scalar_conjuncts(value));
 	return true;
 }
 
 bool
 expression_types_agree(Translation *translation, const List *scalars)
 {
-	ListCell *cell;
-
-	foreach (cell, scalars)
-		if (((Scalar *) lfirst(cell))->type.id != ((Scalar *) linitial(scalars))->type.id)
+	for_each_item (Scalar, value, scalars)
+		if (value->type.id != ((Scalar *) linitial(scalars))->type.id)
 			return translation_refuse(translation, "values that workers only carry, among others");
 	return true;
 }
@@ -326,10 +319,11 @@ static Scalar *
 translate_case(Translation *translation, const Scope *scope, const CaseExpr *choice)
 {
 	Scope test_scope = *scope;
+	Scope branch_scope = *scope;
 	List *args = NIL;
 	List *results = NIL;
-	ListCell *cell;
 
+	branch_scope.is_conditional = true;
 	if (choice->arg)
 	{
 		test_scope.case_expression = choice->arg;
@@ -338,19 +332,20 @@ translate_case(Translation *translation, const Scope *scope, const CaseExpr *cho
 		if (!test_scope.case_value)
 			return NULL;
 	}
-	foreach (cell, choice->args)
+	for_each_item (CaseWhen, branch, choice->args)
 	{
-		const CaseWhen *branch = lfirst(cell);
 		Scalar *test = expression_translate(translation, &test_scope, branch->expr);
-		Scalar *result = test ? expression_translate(translation, scope, branch->result) : NULL;
+		Scalar *result =
+			test ? expression_translate(translation, &branch_scope, branch->result) : NULL;
 
 		if (!result)
 			return NULL;
 		args = lappend(lappend(args, test), result);
 		results = lappend(results, result);
+		test_scope.is_conditional = true;
 	}
-	if (!translate_each(translation, scope, list_make1(choice->defresult), expression_translate,
-						&results) ||
+	if (!translate_each(translation, &branch_scope, list_make1(choice->defresult),
+						expression_translate, &results) ||
 		!expression_types_agree(translation, results))
 		return NULL;
 	return scalar_case(lappend(args, llast(results)));
@@ -359,9 +354,13 @@ translate_case(Translation *translation, const Scope *scope, const CaseExpr *cho
 static Scalar *
 translate_coalesce(Translation *translation, const Scope *scope, const CoalesceExpr *coalesce)
 {
-	List *args = NIL;
+	Scope branch_scope = *scope;
+	List *args = list_make1(expression_translate(translation, scope, linitial(coalesce->args)));
 
-	if (!translate_each(translation, scope, coalesce->args, expression_translate, &args) ||
+	branch_scope.is_conditional = true;
+	if (!linitial(args) ||
+		!translate_each(translation, &branch_scope, list_copy_tail(coalesce->args, 1),
+						expression_translate, &args) ||
 		!expression_types_agree(translation, args))
 		return NULL;
 	return scalar_coalesce(args);
@@ -526,7 +525,7 @@ expression_translate(Translation *translation, const Scope *scope, const Expr *e
 		case T_WindowFunc:
 			return translate_leaf(translation, scope, expression);
 		case T_Param:
-			return subquery_translate_parameter(translation, node);
+			return subquery_translate_parameter(translation, scope, node);
 		case T_SubPlan:
 			return subquery_translate(translation, scope, node);
 		case T_FuncExpr:

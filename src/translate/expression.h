@@ -32,7 +32,8 @@ extern bool expression_types_agree(Translation *translation, const List *scalars
 /* subquery.c */
 extern Scalar *subquery_translate(Translation *translation, const Scope *scope,
 								  const SubPlan *subplan);
-extern Scalar *subquery_translate_parameter(Translation *translation, const Param *parameter);
+extern Scalar *subquery_translate_parameter(Translation *translation, const Scope *scope,
+											const Param *parameter);
 
 /* "value op ANY (ARRAY(SELECT ...))", or ALL.  False if the array is anything else. */
 extern bool subquery_is_array(const Translation *translation, const Expr *array);

@@ -91,11 +91,8 @@ static bool
 translate_call_order(Translation *translation, const Stream *input, const Aggref *call,
 					 AggregateUse *use)
 {
-	ListCell *cell;
-
-	foreach (cell, call->aggdistinct ? call->aggdistinct : call->aggorder)
+	for_each_item (SortGroupClause, clause, call->aggdistinct ? call->aggdistinct : call->aggorder)
 	{
-		SortGroupClause *clause = lfirst(cell);
 		const TargetEntry *entry = get_sortgroupclause_tle(clause, call->args);
 		Oid collation = exprCollation((Node *) entry->expr);
 		Scalar *value = entry->resjunk
@@ -122,11 +119,10 @@ group_call_translate(Translation *translation, Rel *aggregate, const Stream *inp
 		.distinct = call->aggdistinct != NIL,
 	};
 	List *args = NIL;
-	ListCell *cell;
 
-	foreach (cell, call->args)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			args = lappend(args, lfirst_node(TargetEntry, cell)->expr);
+	for_each_item (TargetEntry, entry, call->args)
+		if (!entry->resjunk)
+			args = lappend(args, entry->expr);
 	if (!group_call_arguments(translation, input, call->aggfnoid, args, &use.args) ||
 		!expression_translate_operands(translation, &input->scope, call->aggdirectargs,
 									   &use.direct_args) ||
@@ -141,10 +137,8 @@ group_call_translate(Translation *translation, Rel *aggregate, const Stream *inp
 
 	/* As in string_agg() over a sorted subquery. */
 	if (use.order == NIL && group_call_is_ordered(call->aggfnoid))
-		foreach (cell, order_without(input->order, aggregate->keys))
-			use.order = lappend(
-				use.order,
-				aggregate_order(lfirst(cell), scalar_column(((OrderKey *) lfirst(cell))->column)));
+		for_each_item (OrderKey, key, order_without(input->order, aggregate->keys))
+			use.order = lappend(use.order, aggregate_order(key, scalar_column(key->column)));
 	return aggregate_call_translate(translation, aggregate, &use);
 }
 
@@ -152,11 +146,8 @@ group_call_translate(Translation *translation, Rel *aggregate, const Stream *inp
 static Stream *
 define_leaves(Translation *translation, const Plan *plan, const Stream *input, Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, expression_leaves(list_make2(plan->targetlist, plan->qual)))
+	for_each_item (Node, leaf, expression_leaves(list_make2(plan->targetlist, plan->qual)))
 	{
-		const Node *leaf = lfirst(cell);
 		Scalar *value;
 
 		if (IsA(leaf, Var))

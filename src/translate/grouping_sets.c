@@ -183,17 +183,14 @@ static bool
 define_calls(Translation *translation, const GroupingSets *sets, const List *leaves,
 			 const Stream *input, Stream *stream)
 {
-	ListCell *cell;
-
-	foreach (cell, leaves)
+	for_each_item (Var, var, leaves)
 	{
-		const Var *var = lfirst(cell);
 		Scalar *value;
 
 		if (IsA(var, GroupingFunc) || (IsA(var, Var) && !stream_output(input, var->varattno)))
 			continue;
 		if (IsA(var, Aggref))
-			value = group_call_translate(translation, stream->rel, input, lfirst(cell));
+			value = group_call_translate(translation, stream->rel, input, (const Aggref *) var);
 		else if (bms_is_member(var->varattno, sets->positions))
 			value = scalar_column(expanded_key(sets, var->varattno));
 		else

@@ -50,18 +50,15 @@ translate_right(Translation *translation, const Plan *plan, const Stream *left,
 	Scalar **bindings = translation->walk->bindings;
 	const List *parameters = IsA(plan, NestLoop) ? ((const NestLoop *) plan)->nestParams : NIL;
 	Stream *right;
-	ListCell *cell;
 
-	foreach (cell, parameters)
+	for_each_item (NestLoopParam, parameter, parameters)
 	{
-		const NestLoopParam *parameter = lfirst(cell);
-
 		bindings[parameter->paramno] =
 			list_nth(left->scope.outer, parameter->paramval->varattno - 1);
 	}
 	right = walk_input(translation, plan, plan->righttree, needed);
-	foreach (cell, parameters)
-		bindings[lfirst_node(NestLoopParam, cell)->paramno] = NULL;
+	for_each_item (NestLoopParam, parameter, parameters)
+		bindings[parameter->paramno] = NULL;
 	return right;
 }
 
@@ -79,12 +76,8 @@ without_widening(Scalar *scalar)
 static Scalar *
 equal_left_value(const List *conditions, const Rel *left, const Scalar *column)
 {
-	ListCell *cell;
-
-	foreach (cell, conditions)
+	for_each_item (Scalar, condition, conditions)
 	{
-		const Scalar *condition = lfirst(cell);
-
 		if (condition->kind != SCALAR_CALL || condition->function != FN_EQUAL)
 			continue;
 		for (int side = 0; side < 2; side++)
@@ -109,16 +102,13 @@ hidden_outputs(const Rel *join, const List *outputs)
 {
 	List *conditions = list_copy(join->conditions);
 	List *values = NIL;
-	ListCell *cell;
 
 	for (const Rel *rel = rel_right(join); rel->kind == REL_FILTER || rel->kind == REL_PROJECT;
 		 rel = rel_input(rel))
 		conditions = list_concat(conditions, rel->conditions);
 
-	foreach (cell, outputs)
+	for_each_item (Scalar, value, outputs)
 	{
-		Scalar *value = lfirst(cell);
-
 		if (value && join->join.kind == DRILL__JOIN_KIND__ANTI)
 			value = scalar_constant(value->type, NULL);
 		else if (value)

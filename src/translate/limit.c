@@ -32,17 +32,16 @@ void
 limit_stream(Stream *stream, Scalar *offset, Scalar *count)
 {
 	List *projections = take_projections(stream);
-	ListCell *cell;
 
 	order_enforce(stream);
 	stream->rel = rel_create(REL_LIMIT, stream->rel);
 	stream->rel->offset = offset;
 	stream->rel->count = count;
 
-	foreach (cell, projections)
+	for_each_item (Rel, projection, projections)
 	{
-		((Rel *) lfirst(cell))->inputs = list_make1(stream->rel);
-		stream->rel = lfirst(cell);
+		projection->inputs = list_make1(stream->rel);
+		stream->rel = projection;
 	}
 }
 
@@ -103,7 +102,9 @@ limit_apply(Translation *translation, Stream *stream, const Limit *limit)
 	}
 	if (offset || count)
 		limit_stream(stream, offset, count);
-	translation->walk->gathered.combines = true;
+
+	/* Any other limit reaches the shipped parts below it even if it stays in PostgreSQL. */
+	translation->walk->gathered.combines |= IsA(limit->plan.lefttree, Sort);
 	return true;
 }
 

@@ -132,22 +132,19 @@ List *
 order_without(const List *order, const List *columns)
 {
 	List *rest = NIL;
-	ListCell *cell;
 
-	foreach (cell, order)
-		if (!list_member_ptr(columns, ((OrderKey *) lfirst(cell))->column))
-			rest = lappend(rest, lfirst(cell));
+	for_each_item (OrderKey, key, order)
+		if (!list_member_ptr(columns, key->column))
+			rest = lappend(rest, key);
 	return rest;
 }
 
 static const OrderKey *
 find_key(const List *order, const Column *column)
 {
-	ListCell *cell;
-
-	foreach (cell, order)
-		if (((OrderKey *) lfirst(cell))->column == column)
-			return lfirst(cell);
+	for_each_item (OrderKey, key, order)
+		if (key->column == column)
+			return key;
 	return NULL;
 }
 
@@ -161,12 +158,9 @@ find_stand_in(Translation *translation, const List *candidates, Column *column)
 {
 	const OrderKey *found = NULL;
 	bool is_text = column->type.id == TYPE_TEXT || column->type.id == TYPE_BPCHAR;
-	ListCell *cell;
 
-	foreach (cell, candidates)
+	for_each_item (OrderKey, key, candidates)
 	{
-		const OrderKey *key = lfirst(cell);
-
 		if (list_member_ptr(translation->walk->gathered.row_numbers, key->column))
 			return translation_refuse(translation, "an order that comes from an index");
 		if (is_text != (key->column->type.id == TYPE_TEXT || key->column->type.id == TYPE_BPCHAR))

@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "plan/each.h"
 #include "translate/plan_node.h"
@@ -119,14 +121,13 @@ static List *
 join_expressions(const Join *join)
 {
 	List *expressions = list_make1(join->joinqual);
-	ListCell *cell;
 
 	if (IsA(join, HashJoin))
 		return lappend(expressions, ((const HashJoin *) join)->hashclauses);
 	if (IsA(join, MergeJoin))
 		return lappend(expressions, ((const MergeJoin *) join)->mergeclauses);
-	foreach (cell, ((const NestLoop *) join)->nestParams)
-		expressions = lappend(expressions, lfirst_node(NestLoopParam, cell)->paramval);
+	for_each_item (NestLoopParam, parameter, ((const NestLoop *) join)->nestParams)
+		expressions = lappend(expressions, parameter->paramval);
 	return expressions;
 }
 
@@ -136,13 +137,12 @@ modification_expressions(const ModifyTable *modify)
 	List *expressions = list_make5(modify->withCheckOptionLists, modify->returningLists,
 								   modify->onConflictSet, modify->onConflictWhere, NULL);
 	ListCell *actions;
-	ListCell *cell;
 
 	foreach (actions, modify->mergeActionLists)
-		foreach (cell, (List *) lfirst(actions))
+		for_each_item (MergeAction, action, (List *) lfirst(actions))
 		{
-			expressions = lappend(expressions, lfirst_node(MergeAction, cell)->qual);
-			expressions = lappend(expressions, lfirst_node(MergeAction, cell)->targetList);
+			expressions = lappend(expressions, action->qual);
+			expressions = lappend(expressions, action->targetList);
 		}
 	return expressions;
 }
@@ -245,10 +245,9 @@ static Bitmapset *
 aggregate_keys(const Agg *aggregate)
 {
 	Bitmapset *keys = add_positions(NULL, aggregate->grpColIdx, aggregate->numCols);
-	ListCell *cell;
 
-	foreach (cell, aggregate->chain)
-		keys = bms_join(keys, aggregate_keys(lfirst_node(Agg, cell)));
+	for_each_item (Agg, link, aggregate->chain)
+		keys = bms_join(keys, aggregate_keys(link));
 	return keys;
 }
 
@@ -332,6 +331,36 @@ plan_node_input_needs(const Plan *plan, const Plan *input, const Bitmapset *need
 			needs = bms_add_member(needs, var->varattno);
 	}
 	return needs;
+}
+
+/* A leakproof function raises no error that depends on its arguments. */
+static bool
+function_may_fail(Oid function, void *context)
+{
+	return !get_func_leakproof(function);
+}
+
+static bool
+expression_may_fail(Node *node, void *context)
+{
+	if (!node)
+		return false;
+	if (IsA(node, SubPlan) || IsA(node, CoerceToDomain) ||
+		(IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC))
+		return true;
+	if (IsA(node, Aggref) ? ((Aggref *) node)->aggfnoid >= FirstGenbkiObjectId
+						  : check_functions_in_node(node, function_may_fail, NULL))
+		return true;
+	return expression_tree_walker(node, expression_may_fail, NULL);
+}
+
+bool
+plan_node_may_fail(const Plan *plan)
+{
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		if (plan_node_may_fail(input))
+			return true;
+	return IsA(plan, CteScan) || expression_may_fail((Node *) plan_node_expressions(plan), NULL);
 }
 
 static bool

@@ -37,6 +37,9 @@ extern bool plan_node_computes(const TargetEntry *entry, const Bitmapset *needed
 extern Bitmapset *plan_node_input_needs(const Plan *plan, const Plan *input,
 										const Bitmapset *needed);
 
+/* False if no data can make the subtree raise an error, short of an overflowing sum. */
+extern bool plan_node_may_fail(const Plan *plan);
+
 /* The SubPlans and executor Params in an expression, or in a List of them. */
 extern List *expression_references(const void *expression);
 

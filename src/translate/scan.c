@@ -118,7 +118,8 @@ scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset
 	gathered->cluster = cluster;
 	gathered->scans++;
 
-	stream = stream_over(files ? scan_create_records(files, attributes != NULL) : scan_create(table->relid, user, attributes, &columns));
+	stream = stream_over(files ? scan_create_records(files, attributes != NULL)
+							   : scan_create(table->relid, user, attributes, &columns));
 	if (files)
 		columns = stream->rel->defined;
 	for (int attribute = 1; attribute <= bms_prev_member(attributes, -1); attribute++)
@@ -152,8 +153,8 @@ add_literal_column(Translation *translation, Rel *values, const List *rows, int 
 			return NULL;
 	}
 	type = ((Scalar *) linitial(cells))->type;
-	foreach (cell, cells)
-		type = scalar_common_type(type, ((Scalar *) lfirst(cell))->type);
+	for_each_item (Scalar, value, cells)
+		type = scalar_common_type(type, value->type);
 
 	forboth (row, values->rows, cell, cells)
 	{
@@ -195,13 +196,10 @@ static Stream *
 single_row(const Plan *plan)
 {
 	Stream *stream = stream_over(rel_create(REL_VALUES, NULL));
-	ListCell *cell;
 
 	stream->rel->rows = list_make1(NIL);
-	foreach (cell, expression_leaves(plan->targetlist))
+	for_each_item (Var, var, expression_leaves(plan->targetlist))
 	{
-		const Var *var = lfirst_node(Var, cell);
-
 		stream_define(stream, var,
 					  scalar_constant(type_from_postgres(var->vartype, var->vartypmod), NULL));
 	}
@@ -215,17 +213,14 @@ scan_translate_result(Translation *translation, const Plan *plan, const Bitmapse
 	List *conditions = NIL;
 	Stream *stream =
 		plan->lefttree ? walk_input(translation, plan, plan->lefttree, needed) : single_row(plan);
-	ListCell *cell;
 
 	if (!stream ||
 		!expression_translate_conditions(translation, &stream->scope, gates, &conditions))
 		return NULL;
 
 	/* PostgreSQL does not run the input at all then, so it must raise no error. */
-	foreach (cell, conditions)
+	for_each_item (Scalar, condition, conditions)
 	{
-		const Scalar *condition = lfirst(cell);
-
 		if (condition->kind == SCALAR_CONSTANT && (condition->is_null || !condition->value.boolean))
 		{
 			stream->order = NIL;

@@ -57,7 +57,6 @@ ctes_to_keep(const PlanWalk *walk, const Plan *top)
 {
 	Bitmapset *kept = NULL;
 	ListCell *cell;
-	ListCell *other;
 
 	foreach (cell, walk->gathered.cte_scans)
 	{
@@ -65,10 +64,10 @@ ctes_to_keep(const PlanWalk *walk, const Plan *top)
 		int readers = 0;
 		bool is_inside = bms_is_empty(top->extParam);
 
-		foreach (other, walk->gathered.cte_scans)
-			readers += lfirst_node(CteScan, other)->ctePlanId == id;
-		foreach (other, walk->gathered.init_plans)
-			is_inside |= lfirst_node(SubPlan, other)->plan_id == id;
+		for_each_item (CteScan, reader, walk->gathered.cte_scans)
+			readers += reader->ctePlanId == id;
+		for_each_item (SubPlan, init, walk->gathered.init_plans)
+			is_inside |= init->plan_id == id;
 		if (!is_inside || readers < walk->statement->cte_readers[id])
 			kept = bms_add_member(kept, id);
 	}
@@ -89,11 +88,12 @@ translate_if_it_pays(Translation *translation, const Plan *plan, const Demand *d
 	return translation_refuse(translation, "rows that are not worth sending to the workers");
 }
 
-Shipment *
-shipment_create(const Statement *statement, const Plan *plan, const Demand *demand,
-				const char **refusal)
+/* Its root is null if it was the optimizer that refused. */
+static Shipment *
+attempt(const Statement *statement, const Plan *plan, const Demand *demand,
+		const char *keeps_subqueries, const char **refusal)
 {
-	PlanWalk walk = {.statement = statement};
+	PlanWalk walk = {.statement = statement, .keeps_subqueries = keeps_subqueries};
 	Translation translation = {.walk = &walk};
 	Bitmapset *kept = NULL;
 	Shipment *shipment;
@@ -123,7 +123,18 @@ shipment_create(const Statement *statement, const Plan *plan, const Demand *dema
 
 	shipment->gathered = walk.gathered;
 	shipment->root = optimize_for(walk.gathered.cluster, stream->rel, shipment->output, refusal);
-	return shipment->root ? shipment : NULL;
+	return shipment;
+}
+
+Shipment *
+shipment_create(const Statement *statement, const Plan *plan, const Demand *demand,
+				const char **refusal)
+{
+	Shipment *shipment = attempt(statement, plan, demand, NULL, refusal);
+
+	if (shipment && !shipment->root)
+		shipment = attempt(statement, plan, demand, *refusal, refusal);
+	return shipment && shipment->root ? shipment : NULL;
 }
 
 static Shipment *

@@ -10,6 +10,7 @@
 
 #include "catalog/arguments.h"
 #include "catalog/table.h"
+#include "plan/each.h"
 #include "translate/plan_node.h"
 #include "translate/statement.h"
 
@@ -73,8 +74,6 @@ statement_expression_reads_files(const Statement *statement, const void *express
 bool
 statement_plan_reads_files(const Statement *statement, const Plan *plan)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (plan_is_file_scan(plan))
 		return true;
@@ -85,8 +84,8 @@ statement_plan_reads_files(const Statement *statement, const Plan *plan)
 	if (IsA(plan, Result) && !plan->lefttree && any_subplan_reads_files(statement, plan->initPlan))
 		return true;
 
-	foreach (cell, plan_node_inputs(plan))
-		if (statement_plan_reads_files(statement, lfirst(cell)))
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		if (statement_plan_reads_files(statement, input))
 			return true;
 	return statement_expression_reads_files(statement, plan_node_expressions(plan));
 }
@@ -94,14 +93,12 @@ statement_plan_reads_files(const Statement *statement, const Plan *plan)
 bool
 statement_plan_is_pinned(const Statement *statement, const Plan *plan)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (IsA(plan, LockRows) || IsA(plan, ModifyTable) || IsA(plan, WorkTableScan) ||
 		bms_is_member((int) plan_node_relation(plan), statement->rechecked))
 		return true;
-	foreach (cell, plan_node_inputs(plan))
-		if (statement_plan_is_pinned(statement, lfirst(cell)))
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		if (statement_plan_is_pinned(statement, input))
 			return true;
 	return false;
 }
@@ -113,27 +110,24 @@ count_uses(Statement *statement, const Plan *plan)
 	ListCell *parameter;
 
 	check_stack_depth();
-	foreach (cell, plan->initPlan)
-		foreach (parameter, lfirst_node(SubPlan, cell)->setParam)
-			statement->setters[lfirst_int(parameter)] = lfirst(cell);
+	for_each_item (SubPlan, init, plan->initPlan)
+		foreach (parameter, init->setParam)
+			statement->setters[lfirst_int(parameter)] = init;
 	foreach (cell, expression_references(plan_node_expressions(plan)))
 		if (IsA(lfirst(cell), Param))
 			statement->parameter_uses[((Param *) lfirst(cell))->paramid]++;
 	if (IsA(plan, CteScan))
 		statement->cte_readers[((const CteScan *) plan)->ctePlanId]++;
-	foreach (cell, plan_node_inputs(plan))
-		count_uses(statement, lfirst(cell));
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		count_uses(statement, input);
 }
 
 static bool
 has_file_scan(const List *plans)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, plans)
-		if (lfirst(cell) &&
-			(plan_is_file_scan(lfirst(cell)) || has_file_scan(plan_node_inputs(lfirst(cell)))))
+	for_each_item (Plan, input, plans)
+		if (input && (plan_is_file_scan(input) || has_file_scan(plan_node_inputs(input))))
 			return true;
 	return false;
 }
@@ -142,12 +136,9 @@ bool
 statement_names_our_table(const PlannedStmt *planned)
 {
 	bool has_function = false;
-	ListCell *cell;
 
-	foreach (cell, planned->rtable)
+	for_each_item (RangeTblEntry, entry, planned->rtable)
 	{
-		const RangeTblEntry *entry = lfirst(cell);
-
 		if (entry->relkind == RELKIND_FOREIGN_TABLE && table_is_ours(entry->relid))
 			return true;
 		has_function |= entry->rtekind == RTE_FUNCTION;
@@ -184,12 +175,11 @@ statement_analyze(const PlannedStmt *planned, ParamListInfo parameters)
 	}
 	count_uses(statement, planned->planTree);
 
-	foreach (cell, planned->rowMarks)
-		statement->rechecked =
-			bms_add_member(statement->rechecked, (int) lfirst_node(PlanRowMark, cell)->rti);
+	for_each_item (PlanRowMark, mark, planned->rowMarks)
+		statement->rechecked = bms_add_member(statement->rechecked, (int) mark->rti);
 	foreach (cell, planned->resultRelations)
 		statement->rechecked = bms_add_member(statement->rechecked, lfirst_int(cell));
-	foreach (cell, planned->rtable)
-		statement->has_barriers |= lfirst_node(RangeTblEntry, cell)->security_barrier;
+	for_each_item (RangeTblEntry, entry, planned->rtable)
+		statement->has_barriers |= entry->security_barrier;
 	return statement;
 }

@@ -39,11 +39,10 @@ translate_query(Translation *translation, const SubPlan *subplan)
 {
 	const Plan *plan = statement_subplan(translation->walk->statement, subplan->plan_id);
 	Bitmapset *needed = NULL;
-	ListCell *cell;
 
-	foreach (cell, plan->targetlist)
-		if (subplan->subLinkType != EXISTS_SUBLINK && !lfirst_node(TargetEntry, cell)->resjunk)
-			needed = bms_add_member(needed, lfirst_node(TargetEntry, cell)->resno);
+	for_each_item (TargetEntry, entry, plan->targetlist)
+		if (subplan->subLinkType != EXISTS_SUBLINK && !entry->resjunk)
+			needed = bms_add_member(needed, entry->resno);
 	absorb(translation, subplan->plan_id);
 	return walk_plan(translation, plan, needed);
 }
@@ -54,11 +53,10 @@ find_definition(Translation *translation, int plan_id)
 	Gathered *gathered = &translation->walk->gathered;
 	const Plan *plan = statement_subplan(translation->walk->statement, plan_id);
 	Definition *definition;
-	ListCell *cell;
 
-	foreach (cell, gathered->definitions)
-		if (((Definition *) lfirst(cell))->plan_id == plan_id)
-			return ((Definition *) lfirst(cell))->stream;
+	for_each_item (Definition, known, gathered->definitions)
+		if (known->plan_id == plan_id)
+			return known->stream;
 
 	definition = palloc(sizeof(Definition));
 	definition->plan_id = plan_id;
@@ -74,29 +72,28 @@ subquery_share(Translation *translation, int plan_id)
 	const Stream *definition = find_definition(translation, plan_id);
 	List *columns = NIL;
 	Stream *reader;
-	ListCell *cell;
 
 	if (!definition)
 		return NULL;
-	foreach (cell, definition->scope.outer)
-		columns = list_append_unique_ptr(columns, ((Scalar *) lfirst(cell))->column);
-	foreach (cell, definition->order)
-		columns = list_append_unique_ptr(columns, ((OrderKey *) lfirst(cell))->column);
+	for_each_item (Scalar, value, definition->scope.outer)
+		columns = list_append_unique_ptr(columns, value->column);
+	for_each_item (OrderKey, key, definition->order)
+		columns = list_append_unique_ptr(columns, key->column);
 
 	reader = stream_over(rel_shared(definition->rel, columns));
-	foreach (cell, definition->scope.outer)
+	for_each_item (Scalar, value, definition->scope.outer)
 	{
-		int position = list_position(columns, ((Scalar *) lfirst(cell))->column);
+		int position = list_position(columns, value->column);
 
 		reader->scope.outer =
 			lappend(reader->scope.outer, scalar_column(list_nth(reader->rel->defined, position)));
 	}
-	foreach (cell, definition->order)
+	for_each_item (OrderKey, key, definition->order)
 	{
-		int position = list_position(columns, ((OrderKey *) lfirst(cell))->column);
+		int position = list_position(columns, key->column);
 
-		reader->order = lappend(
-			reader->order, order_key_like(lfirst(cell), list_nth(reader->rel->defined, position)));
+		reader->order =
+			lappend(reader->order, order_key_like(key, list_nth(reader->rel->defined, position)));
 	}
 	return reader;
 }
@@ -148,8 +145,19 @@ translate_backend_parameter(Translation *translation, const Param *parameter)
 	return scalar_parameter(type, list_length(gathered->parameters) - 1);
 }
 
+/* Whether an init plan surely raises no error. */
+static bool
+is_harmless(const Statement *statement, const SubPlan *init)
+{
+	const Plan *plan = statement_subplan(statement, init->plan_id);
+	bool has_one_row = IsA(plan, Agg) && ((const Agg *) plan)->aggstrategy == AGG_PLAIN &&
+					   ((const Agg *) plan)->groupingSets == NIL;
+
+	return (has_one_row || init->subLinkType == EXISTS_SUBLINK) && !plan_node_may_fail(plan);
+}
+
 Scalar *
-subquery_translate_parameter(Translation *translation, const Param *parameter)
+subquery_translate_parameter(Translation *translation, const Scope *scope, const Param *parameter)
 {
 	PlanWalk *walk = translation->walk;
 	const SubPlan *init = walk->statement->setters[parameter->paramid];
@@ -159,7 +167,7 @@ subquery_translate_parameter(Translation *translation, const Param *parameter)
 	if (walk_binds_expression(walk, parameter))
 		return translate_init_plan(translation, init, parameter->paramid);
 
-	if (init && walk->statement->subplan_reads_files[init->plan_id] &&
+	if (init && !walk->keeps_subqueries && walk->statement->subplan_reads_files[init->plan_id] &&
 		list_member_ptr(walk->gathered.init_plans, init))
 	{
 		Gathered saved = walk_save(walk);
@@ -171,6 +179,10 @@ subquery_translate_parameter(Translation *translation, const Param *parameter)
 			return value;
 		walk_undo(translation, &saved);
 	}
+
+	/* The backend evaluates it before the workers start, whether or not a row needs it. */
+	if (init && scope->is_conditional && !is_harmless(walk->statement, init))
+		return translation_refuse(translation, "a subquery that can fail, inside CASE or COALESCE");
 	return translate_backend_parameter(translation, parameter);
 }
 
@@ -226,14 +238,15 @@ subquery_translate(Translation *translation, const Scope *scope, const SubPlan *
 	List *args = NIL;
 	List *before;
 	Stream *query;
-	ListCell *cell;
 
 	if (subplan->subLinkType == ARRAY_SUBLINK || subplan->subLinkType == MULTIEXPR_SUBLINK)
 		return translation_refuse(translation, "a subquery that gives an array or a row");
+	if (walk->keeps_subqueries)
+		return translation_refuse(translation, "%s", walk->keeps_subqueries);
 
-	foreach (cell, subplan->args)
+	for_each_item (Expr, arg, subplan->args)
 	{
-		args = lappend(args, expression_translate(translation, scope, lfirst(cell)));
+		args = lappend(args, expression_translate(translation, scope, arg));
 		if (!llast(args))
 			return NULL;
 	}
@@ -271,7 +284,8 @@ subquery_is_array(const Translation *translation, const Expr *array)
 	const SubPlan *init = array_init_plan(translation, array);
 
 	/* With another user, the subquery would run twice, and might not give the same rows. */
-	return init && init->subLinkType == ARRAY_SUBLINK && !type_is_array(init->firstColType) &&
+	return init && init->subLinkType == ARRAY_SUBLINK && !translation->walk->keeps_subqueries &&
+		   !type_is_array(init->firstColType) &&
 		   list_member_ptr(translation->walk->gathered.init_plans, init) &&
 		   translation->walk->statement->parameter_uses[((const Param *) array)->paramid] == 1;
 }

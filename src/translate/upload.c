@@ -29,8 +29,6 @@
 static bool
 may_be_ordered(const Plan *plan)
 {
-	ListCell *cell;
-
 	switch (nodeTag(plan))
 	{
 		case T_Sort:
@@ -53,8 +51,8 @@ may_be_ordered(const Plan *plan)
 		default:
 			break;
 	}
-	foreach (cell, plan_node_inputs(plan))
-		if (lfirst(cell) != plan->righttree && may_be_ordered(lfirst(cell)))
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		if (input != plan->righttree && may_be_ordered(input))
 			return true;
 	return false;
 }
@@ -62,10 +60,8 @@ may_be_ordered(const Plan *plan)
 static bool
 is_volatile(const Plan *plan)
 {
-	ListCell *cell;
-
-	foreach (cell, plan_node_inputs(plan))
-		if (is_volatile(lfirst(cell)))
+	for_each_item (Plan, input, plan_node_inputs(plan))
+		if (is_volatile(input))
 			return true;
 	return contain_volatile_functions((Node *) plan_node_expressions(plan));
 }
@@ -134,16 +130,14 @@ upload_translate(Translation *translation, const Plan *plan, const Bitmapset *ne
 	PlanWalk *walk = translation->walk;
 	Stream *stream = stream_over(rel_create(REL_UPLOAD, NULL));
 	Upload *upload = palloc(sizeof(Upload));
-	ListCell *cell;
 
 	if (statement_plan_is_pinned(walk->statement, plan))
 		return translation_refuse(translation, "changing or locking rows, or recursion");
 	if (is_correlated(walk) && is_volatile(plan))
 		return translation_refuse(translation, "a volatile function in a correlated subquery");
 
-	foreach (cell, plan->targetlist)
+	for_each_item (TargetEntry, entry, plan->targetlist)
 	{
-		const TargetEntry *entry = lfirst(cell);
 		Column *column = NULL;
 
 		if (bms_is_member(entry->resno, needed))
@@ -175,14 +169,13 @@ static List *
 without_bound(const PlanWalk *walk, const List *conditions, List **lifted)
 {
 	List *kept = NIL;
-	ListCell *cell;
 
-	foreach (cell, conditions)
+	for_each_item (Expr, condition, conditions)
 	{
-		if (!walk_binds_expression(walk, lfirst(cell)))
-			kept = lappend(kept, lfirst(cell));
+		if (!walk_binds_expression(walk, condition))
+			kept = lappend(kept, condition);
 		else if (lifted)
-			*lifted = lappend(*lifted, lfirst(cell));
+			*lifted = lappend(*lifted, condition);
 	}
 	return kept;
 }

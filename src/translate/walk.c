@@ -93,12 +93,8 @@ walk_binds(const PlanWalk *walk, const Bitmapset *parameters)
 bool
 walk_binds_expression(const PlanWalk *walk, const void *expression)
 {
-	ListCell *cell;
-
-	foreach (cell, expression_references(expression))
+	for_each_item (Node, node, expression_references(expression))
 	{
-		const Node *node = lfirst(cell);
-
 		if (IsA(node, Param) ? binds_parameter(walk, ((const Param *) node)->paramid)
 							 : walk_binds(walk, statement_subplan(walk->statement,
 																  ((const SubPlan *) node)->plan_id)
@@ -201,14 +197,12 @@ walk_whole(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
 	Stream *stream = walk_node(translation, plan, needed);
 	List *outputs = NIL;
-	ListCell *cell;
 
 	if (!stream || !stream_filter(translation, stream, stream->conditions))
 		return NULL;
 
-	foreach (cell, plan->targetlist)
+	for_each_item (TargetEntry, entry, plan->targetlist)
 	{
-		const TargetEntry *entry = lfirst(cell);
 		Scalar *value = NULL;
 
 		if (plan_node_computes(entry, needed))
@@ -258,6 +252,12 @@ walk_plan(Translation *translation, const Plan *plan, const Bitmapset *needed)
 
 	if (!reads_files && !is_bound && !is_worth_translating(plan))
 		return upload_translate(translation, plan, needed);
+
+	/* Taken apart, a barrier view would send the workers rows that it hides. */
+	if (!reads_files && is_bound && walk->statement->has_barriers &&
+		(IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin) || plan->qual != NIL) &&
+		node_translator(plan) != upload_translate_scan)
+		return translation_refuse(translation, "a correlated read of a security barrier view");
 
 	saved = walk_save(walk);
 	stream = walk_whole(translation, plan, needed);

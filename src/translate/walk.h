@@ -29,6 +29,8 @@ typedef struct Scope
 	Expr *case_expression;
 	Scalar *case_value;
 	const struct Scope *case_scope;
+
+	bool is_conditional; /* in a branch of CASE or COALESCE, which PostgreSQL may never take */
 } Scope;
 
 typedef struct Stream
@@ -77,6 +79,9 @@ typedef struct PlanWalk
 	Scalar **bindings;
 
 	Bitmapset *kept_ctes; /* by plan_id: these have readers elsewhere, so the backend runs them */
+
+	/* If set, why the optimizer could not make joins of all the subqueries.  None is shipped then. */
+	const char *keeps_subqueries;
 } PlanWalk;
 
 /* walk.c */

@@ -103,15 +103,14 @@ translate_function(Translation *translation, Rel *window, const Stream *input,
 	Rel *below = rel_input(window);
 	List *values = NIL;
 	List *args = NIL;
-	ListCell *cell;
 
 	if (function == AGG_NONE)
 		return translation_refuse(translation, "function %s", format_procedure(call->winfnoid));
 	if (!expression_may_execute(translation, call->winfnoid))
 		return NULL;
-	foreach (cell, call->args)
+	for_each_item (Expr, arg, call->args)
 	{
-		values = lappend(values, expression_translate(translation, &input->scope, lfirst(cell)));
+		values = lappend(values, expression_translate(translation, &input->scope, arg));
 		if (!llast(values))
 			return NULL;
 	}
@@ -126,8 +125,8 @@ translate_function(Translation *translation, Rel *window, const Stream *input,
 		linitial(values) = scalar_widen(linitial(values), type);
 		lthird(values) = scalar_widen(lthird(values), type);
 	}
-	foreach (cell, values)
-		args = lappend(args, rel_compute(&below, lfirst(cell), NULL));
+	for_each_item (Scalar, value, values)
+		args = lappend(args, rel_compute(&below, value, NULL));
 	window->inputs = list_make1(below);
 	return scalar_column(add_call(window, function, type, args));
 }
@@ -233,11 +232,9 @@ add_calls(Translation *translation, Stream *stream, const List *calls, List *par
 		  const WindowFrame *frame)
 {
 	Rel *window = calls != NIL ? add_window(stream, partition, order, frame) : NULL;
-	ListCell *cell;
 
-	foreach (cell, calls)
+	for_each_item (WindowFunc, call, calls)
 	{
-		const WindowFunc *call = lfirst(cell);
 		Scalar *value = translate_call(translation, window, stream, call);
 
 		if (!value)
@@ -257,14 +254,12 @@ apply_run_condition(Translation *translation, const WindowAgg *plan, Stream *str
 {
 	Scope scope = {0};
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach (cell, expression_leaves(plan->runCondition))
+	for_each_item (Var, var, expression_leaves(plan->runCondition))
 	{
-		const TargetEntry *entry =
-			list_nth(plan->plan.targetlist, lfirst_node(Var, cell)->varattno - 1);
+		const TargetEntry *entry = list_nth(plan->plan.targetlist, var->varattno - 1);
 
-		scope.leaves = lappend(scope.leaves, lfirst(cell));
+		scope.leaves = lappend(scope.leaves, var);
 		scope.values =
 			lappend(scope.values, expression_translate(translation, &stream->scope, entry->expr));
 		if (!llast(scope.values))

@@ -65,6 +65,31 @@ def test_a_constant_that_fails_does_so_only_if_reached(db):
     db.same(f"SELECT {bad} FROM big", whole=False, error="42704")
 
 
+@pytest.mark.parametrize("table", ["heap", "big"])
+@pytest.mark.parametrize("subquery", ["SELECT k FROM {}", "SELECT 1 / min(k) FROM {}", "SELECT max(k) FROM {}"])
+def test_a_subquery_in_a_branch_that_is_never_taken(db, table, subquery):
+    value = f"({subquery.format(table)})"
+    sql = f"SELECT CASE WHEN id < 0 THEN {value} END, coalesce(id, {value}) FROM big WHERE id < 4"
+    assert len(db.same(sql, whole=False)) == 3
+    assert received(db, sql) == 3
+
+
+def test_the_heap_part_of_a_top_n_is_left_to_its_index(db):
+    sql = "SELECT k FROM heap UNION ALL SELECT id FROM big ORDER BY 1 DESC LIMIT 3"
+    db.execute("SET enable_seqscan = off; SET enable_sort = off")
+    db.same(sql, whole=False, ordered=True)
+    assert received(db, sql) <= 3
+    assert "Upload" not in db.explain(sql)
+
+
+def test_a_barrier_view_uploads_only_the_rows_that_it_shows(db):
+    db.heap_table("shown", "k int", [(1,)])
+    db.on_both("CREATE VIEW few WITH (security_barrier) AS SELECT * FROM heap WHERE at IN (SELECT k FROM shown)")
+    sql = "SELECT (SELECT name FROM few WHERE few.k = small.k) FROM small"
+    db.same(sql, whole=False)
+    assert "Upload" not in db.explain(sql)
+
+
 def test_a_folded_function_may_query_files_itself(db):
     db.on_both("CREATE FUNCTION most() RETURNS int LANGUAGE sql STABLE AS 'SELECT max(k) FROM small'")
     db.same("SELECT k + 1, count(*) FROM big JOIN small USING (k, s) WHERE k < most() AND id > most() GROUP BY 1")
