@@ -237,7 +237,6 @@ spell_exact_variance(const Spelling *spelling)
 					   list_make3(count, sum, squares), 0);
 }
 
-/* Even avg comes from the moments, whose overflow is an error in PostgreSQL too. */
 static Scalar *
 spell_moments(const Spelling *spelling)
 {
@@ -247,8 +246,7 @@ spell_moments(const Spelling *spelling)
 
 	foreach (cell, spelling->use->args)
 		args = lappend(args, as_float8(lfirst(cell)));
-	moments = add_call(spelling, list_length(args) == 1 ? AGG_MOMENTS : AGG_CO_MOMENTS,
-					   type_plain(TYPE_BYTEA), args);
+	moments = add_call(spelling, spelling->primitive, type_plain(TYPE_BYTEA), args);
 	return scalar_call(spelling->last_step, type_plain(TYPE_FLOAT8), list_make1(moments), 0);
 }
 
@@ -383,22 +381,22 @@ static const struct
 	 .last_step = FN_NUMERIC_STDDEV_SAMP,
 	 {EXACT(F_STDDEV_SAMP), EXACT(F_STDDEV)}},
 
-	{spell_moments, .last_step = FN_FLOAT_AVG, {FLOATS(F_AVG)}},
-	{spell_moments, .last_step = FN_FLOAT_VAR_POP, {FLOATS(F_VAR_POP)}},
-	{spell_moments, .last_step = FN_FLOAT_VAR_SAMP, {FLOATS(F_VAR_SAMP), FLOATS(F_VARIANCE)}},
-	{spell_moments, .last_step = FN_FLOAT_STDDEV_POP, {FLOATS(F_STDDEV_POP)}},
-	{spell_moments, .last_step = FN_FLOAT_STDDEV_SAMP, {FLOATS(F_STDDEV_SAMP), FLOATS(F_STDDEV)}},
-	{spell_moments, .last_step = FN_COVAR_POP, {F_COVAR_POP}},
-	{spell_moments, .last_step = FN_COVAR_SAMP, {F_COVAR_SAMP}},
-	{spell_moments, .last_step = FN_CORR, {F_CORR}},
-	{spell_moments, .last_step = FN_REGR_AVGX, {F_REGR_AVGX}},
-	{spell_moments, .last_step = FN_REGR_AVGY, {F_REGR_AVGY}},
-	{spell_moments, .last_step = FN_REGR_SXX, {F_REGR_SXX}},
-	{spell_moments, .last_step = FN_REGR_SYY, {F_REGR_SYY}},
-	{spell_moments, .last_step = FN_REGR_SXY, {F_REGR_SXY}},
-	{spell_moments, .last_step = FN_REGR_R2, {F_REGR_R2}},
-	{spell_moments, .last_step = FN_REGR_SLOPE, {F_REGR_SLOPE}},
-	{spell_moments, .last_step = FN_REGR_INTERCEPT, {F_REGR_INTERCEPT}},
+	{spell_moments, AGG_MEAN, FN_FLOAT_AVG, {FLOATS(F_AVG)}},
+	{spell_moments, AGG_MOMENTS, FN_FLOAT_VAR_POP, {FLOATS(F_VAR_POP)}},
+	{spell_moments, AGG_MOMENTS, FN_FLOAT_VAR_SAMP, {FLOATS(F_VAR_SAMP), FLOATS(F_VARIANCE)}},
+	{spell_moments, AGG_MOMENTS, FN_FLOAT_STDDEV_POP, {FLOATS(F_STDDEV_POP)}},
+	{spell_moments, AGG_MOMENTS, FN_FLOAT_STDDEV_SAMP, {FLOATS(F_STDDEV_SAMP), FLOATS(F_STDDEV)}},
+	{spell_moments, AGG_CO_MOMENTS, FN_COVAR_POP, {F_COVAR_POP}},
+	{spell_moments, AGG_CO_MOMENTS, FN_COVAR_SAMP, {F_COVAR_SAMP}},
+	{spell_moments, AGG_CO_MOMENTS, FN_CORR, {F_CORR}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_AVGX, {F_REGR_AVGX}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_AVGY, {F_REGR_AVGY}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_SXX, {F_REGR_SXX}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_SYY, {F_REGR_SYY}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_SXY, {F_REGR_SXY}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_R2, {F_REGR_R2}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_SLOPE, {F_REGR_SLOPE}},
+	{spell_moments, AGG_CO_MOMENTS, FN_REGR_INTERCEPT, {F_REGR_INTERCEPT}},
 	{spell_pair_count, .functions = {F_REGR_COUNT}},
 
 	{spell_string_agg, .functions = {F_STRING_AGG_TEXT_TEXT, F_STRING_AGG_BYTEA_BYTEA}},

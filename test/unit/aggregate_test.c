@@ -71,6 +71,8 @@ typedef struct Scenario
 	bool dictionaries;
 	int value_bits;
 	uint32_t smalls; /* how many values that column has */
+	bool ascending;	 /* but for one row, and starting over when the IDs run out */
+	uint32_t stray_row;
 } Scenario;
 
 static struct
@@ -90,7 +92,11 @@ static struct
 static uint32_t
 row_id(uint32_t row)
 {
-	return hash_word(row / run.scenario.run_length) % run.scenario.ids;
+	uint32_t turn = row / run.scenario.run_length;
+
+	if (run.scenario.ascending && row != run.scenario.stray_row)
+		return turn % run.scenario.ids;
+	return hash_word(turn) % run.scenario.ids;
 }
 
 static int64_t
@@ -408,6 +414,8 @@ random_scenario(uint64_t seed)
 	scenario.rows = rows[pick(&seed, LENGTH_OF(rows))];
 	scenario.run_length = pick(&seed, 3) == 0 ? 4 : 1;
 	scenario.batch_rows = batch_rows[pick(&seed, LENGTH_OF(batch_rows))];
+	scenario.ascending = pick(&seed, 3) == 0;
+	scenario.stray_row = pick(&seed, 2 * scenario.rows);
 	scenario.dictionaries = pick(&seed, 2);
 	scenario.value_bits = pick(&seed, 2) ? 64 : 51;
 	scenario.key_count = pick(&seed, 2) ? 1 : scenario.ids == 1 ? 0 : 2 + pick(&seed, 3);
@@ -433,9 +441,36 @@ test_random_groupings(void **state)
 }
 
 static void
+test_sorted_keys_with_strays(void **state)
+{
+	size_t usual_bytes = intake_table_bytes;
+
+	intake_table_bytes = 65536;
+	for (uint32_t seed = 0; seed < 24; seed++)
+	{
+		/* With fewer IDs than runs, the keys start over. */
+		run_scenario((Scenario){{seed % 2 ? DENSE_KEY : FLOAT_KEY},
+								1,
+								9000 + 500 * seed,
+								45000,
+								3 + seed % 2,
+								500,
+								false,
+								20,
+								7,
+								true,
+								seed * 2000},
+					 MEMORY_UNLIMITED);
+		if (run.error.sqlstate[0] || run.mistakes > 0)
+			fail_msg("seed %u: %d mistakes; %s", seed, run.mistakes, run.error.message);
+	}
+	intake_table_bytes = usual_bytes;
+}
+
+static void
 test_memory_follows_groups_and_not_rows(void **state)
 {
-	Scenario scenario = {{SPARSE_KEY}, 1, 8000, 600000, 1, 200, false, 20, 1};
+	Scenario scenario = {{SPARSE_KEY}, 1, 8000, 600000, 1, 200, false, 20, 1, false, 0};
 	size_t usual_bytes = intake_table_bytes;
 
 	intake_table_bytes = 65536;
@@ -453,7 +488,8 @@ test_running_out_of_memory_is_an_error(void **state)
 {
 	for (size_t limit = 1 << 16; limit < 1 << 23; limit *= 2)
 	{
-		run_scenario((Scenario){{TEXT_KEY}, 1, 60000, 60000, 1, 1000, false, 20, 7}, limit);
+		run_scenario((Scenario){{TEXT_KEY}, 1, 60000, 60000, 1, 1000, false, 20, 7, false, 0},
+					 limit);
 		assert_string_equal(run.error.sqlstate, ERROR_OUT_OF_MEMORY);
 	}
 }
@@ -503,6 +539,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_random_groupings),
+		cmocka_unit_test(test_sorted_keys_with_strays),
 		cmocka_unit_test(test_memory_follows_groups_and_not_rows),
 		cmocka_unit_test(test_running_out_of_memory_is_an_error),
 		cmocka_unit_test(test_selection_agrees_with_sorting),

@@ -5,7 +5,7 @@
  * Each lane first takes in its share of the input; see intake.h.  If that
  * leaves few groups, they are merged into one table.  Otherwise all go to
  * partitions, and each lane merges one partition at a time and outputs it
- * while it is still in cache.
+ * while it is still in cache.  Sorted keys need neither; see ascent.h.
  *
  * A partial aggregate is as thorough as any other, since a row costs more to
  * send than to merge.
@@ -138,6 +138,21 @@ merge_into_home(Operator *self, Lane *home, Error *err)
 	return true;
 }
 
+static bool
+partition_lane(Operator *self, Lane *lane, Error *err)
+{
+	const Lane *lanes = ((Aggregate *) self->state)->lanes;
+	const Ascent **ascents = ARENA_NEW(&lane->intake.scratch, const Ascent *, self->lanes);
+	int count = 0;
+
+	for (int i = 0; i < self->lanes; i++)
+		if (lanes[i].groups_held > 0)
+			ascents[count++] = &lanes[i].intake.ascent;
+	TRY(intake_finish(&lane->intake, ascents, count, err));
+	operator_count(self, "Groups Partitioned", lane->intake.set_aside);
+	return true;
+}
+
 /* Every lane comes to the same choice, since none changes what it depends on. */
 static Progress
 settle(Operator *self, int lane_number, Error *err)
@@ -153,13 +168,7 @@ settle(Operator *self, int lane_number, Error *err)
 			TRY(merge_into_home(self, home, err));
 	}
 	if (!home && lane->groups_held > 0)
-	{
-		TRY(intake_set_aside(&lane->intake, err));
-		operator_count(self, "Groups Partitioned", lane->intake.set_aside);
-		group_table_free(&lane->intake.compactor);
-		buffer_free(&lane->intake.code_map.groups);
-		arena_free(&lane->intake.strings);
-	}
+		TRY(partition_lane(self, lane, err));
 	return PROGRESS_DONE;
 }
 
@@ -230,6 +239,9 @@ next_from_partitions(Operator *self, Lane *lane, Batch *out, Error *err)
 	GroupRows groups;
 
 	TRY(start_lane(self, lane, err));
+	groups = ascent_next(&lane->intake.ascent);
+	if (groups.count > 0)
+		return output_groups(self, lane, groups, false, out, err);
 	while (lane->partition < 0 || lane->next_group == table->count)
 	{
 		uint32_t number = atomic_fetch_add(&aggregate->next_turn, 1);

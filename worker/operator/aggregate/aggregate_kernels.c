@@ -339,6 +339,26 @@ sum_groups(const void *values, Layout layout, const uint32_t *groups, uint32_t b
 		sum_groups_of(values, LAYOUT_INT64, groups, bound, rows, sums);
 }
 
+/* Differences of running sums need no branch at the end of a run. */
+static void
+sum_runs(const void *values, Layout layout, const uint32_t *starts, uint32_t runs,
+		 int64_t *restrict sums)
+{
+	int64_t before = 0;
+	int64_t running = 0;
+
+#pragma GCC unroll 4
+	for (uint32_t i = 0, rows = starts[runs]; i < rows; i++)
+		sums[i] = running += layout == LAYOUT_INT32 ? integer_at(values, LAYOUT_INT32, i)
+													: integer_at(values, LAYOUT_INT64, i);
+	for (uint32_t run = 0; run < runs; run++)
+	{
+		running = sums[starts[run + 1] - 1];
+		sums[run] = running - before;
+		before = running;
+	}
+}
+
 static void
 to_ordinals(const void *values, Layout layout, uint32_t rows, int64_t *restrict ordinals)
 {
@@ -362,5 +382,6 @@ const AggregateKernels KERNELS_DEFINE(aggregate_kernels) = {
 	.number_runs = number_runs,
 	.count_groups = count_groups,
 	.sum_groups = sum_groups,
+	.sum_runs = sum_runs,
 	.to_ordinals = to_ordinals,
 };

@@ -54,6 +54,10 @@ typedef struct AggregateKernels
 	void (*sum_groups)(const void *values, Layout layout, const uint32_t *groups, uint32_t bound,
 					   uint32_t rows, int64_t *sums);
 
+	/* Of the rows from each start to the next.  sums has room for as many as the rows. */
+	void (*sum_runs)(const void *values, Layout layout, const uint32_t *starts, uint32_t runs,
+					 int64_t *sums);
+
 	/* Booleans, integers of up to 64 bits and floats as ordinals; see ordinal.h. */
 	void (*to_ordinals)(const void *values, Layout layout, uint32_t rows, int64_t *ordinals);
 } AggregateKernels;

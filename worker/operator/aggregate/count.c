@@ -9,11 +9,15 @@ count_update(const Update *update, Error *err)
 {
 	const uint32_t *counts = update_counts(update);
 	const uint32_t *groups = update->groups;
+	GroupRuns runs = update->grouping->runs;
 	States states = update->states;
 
 	if (counts)
 		for (uint32_t group = 0; group < update->grouping->bound; group++)
 			*STATE_AT(uint64_t, states, group) += counts[group];
+	else if (runs.count > 0)
+		for (uint32_t i = 0; i < runs.count; i++)
+			*STATE_AT(uint64_t, states, runs.groups[i]) += runs.starts[i + 1] - runs.starts[i];
 	else
 		for (uint32_t i = 0, rows = update->rows; i < rows; i++)
 			++*STATE_AT(uint64_t, states, groups[i]);

@@ -27,6 +27,7 @@ static const struct
 	[AGG_BIT_OR] = {extreme_methods, 1, 1},
 	[AGG_BIT_XOR] = {extreme_methods, 1, 1},
 	[AGG_MOMENTS] = {moments_methods, 1, 1},
+	[AGG_MEAN] = {moments_methods, 1, 1},
 	[AGG_MERGE_MOMENTS] = {moments_methods, 1, 1},
 	[AGG_CO_MOMENTS] = {moments_methods, 2, 2},
 	[AGG_MERGE_CO_MOMENTS] = {moments_methods, 1, 1},

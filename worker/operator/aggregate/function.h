@@ -45,6 +45,14 @@ typedef struct StateArenas
 	Arena *scratch; /* for results; the caller resets it once it has used them */
 } StateArenas;
 
+/* Rows from starts[i] to before starts[i + 1] go to groups[i]. */
+typedef struct GroupRuns
+{
+	const uint32_t *starts;
+	const uint32_t *groups;
+	uint32_t count;
+} GroupRuns;
+
 /* Which state each row goes to. */
 typedef struct Grouping
 {
@@ -56,6 +64,9 @@ typedef struct Grouping
 
 	/* Null at first.  Rows per group, kept here by one accumulator for the next. */
 	const uint32_t *counts;
+
+	/* If it has any, it says the same as groups. */
+	GroupRuns runs;
 } Grouping;
 
 /* Fails for a function that only windows have.  What it allocates is in self->memory. */

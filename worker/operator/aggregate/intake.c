@@ -46,6 +46,7 @@ intake_create(Intake *intake, const Operator *self, const GroupLayout *layout, E
 	intake->most_groups = 1 + largest_table(intake) / FIRST_TABLE_SHARE;
 	intake->next_bypass_rows = (uint64_t) largest_table(intake) * 2;
 	intake->next_review = largest_table(intake);
+	ascent_create(&intake->ascent, layout, self->memory);
 	code_map_create(&intake->code_map, layout->column_count, self->memory);
 	return group_table_create(&intake->table, layout, self->memory, err);
 }
@@ -73,16 +74,16 @@ comes_in_runs(GroupRows keys)
 	return repeats * 3 >= RUN_SAMPLE;
 }
 
-/* Returns one key for each run of equal ones, and says which run each row is in. */
+/* Returns one key for each run of equal ones, and says where runs start and which each row is in. */
 static GroupRows
-collapse_runs(GroupRows keys, uint32_t *runs, Arena *arena)
+collapse_runs(GroupRows keys, uint32_t *starts, uint32_t *runs, Arena *arena)
 {
-	uint32_t *starts = ARENA_NEW(arena, uint32_t, keys.count + SELECT_SLACK);
 	uint8_t *is_start = ARENA_NEW(arena, uint8_t, keys.count);
 	GroupRows heads = {.stride = keys.stride};
 
 	aggregate_kernels()->number_runs(keys.words, keys.stride, keys.count, is_start, runs);
 	heads.count = vector_kernels()->select(is_start, keys.count, starts);
+	starts[heads.count] = keys.count;
 	heads.words =
 		arena_take(arena, (size_t) heads.count * keys.stride * sizeof(uint64_t) + GROUP_COPY_SLACK);
 	for (uint32_t i = 0; i < heads.count; i++)
@@ -140,11 +141,14 @@ find_packed(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *grou
 
 	if (comes_in_runs(keys))
 	{
+		uint32_t *starts = ARENA_NEW(scratch, uint32_t, rows + SELECT_SLACK);
 		uint32_t *runs = ARENA_NEW(scratch, uint32_t, rows);
-		uint32_t *run_groups = ARENA_NEW(scratch, uint32_t, rows);
+		GroupRows heads = collapse_runs(keys, starts, runs, scratch);
+		uint32_t *run_groups = ARENA_NEW(scratch, uint32_t, heads.count);
 
-		TRY(find_keys(intake, collapse_runs(keys, runs, scratch), run_groups, err));
+		TRY(find_keys(intake, heads, run_groups, err));
 		vector_kernels()->gather(run_groups, sizeof *groups, runs, rows, groups);
+		intake->runs = (GroupRuns){starts, run_groups, heads.count};
 	}
 	else
 		TRY(find_keys(intake, keys, groups, err));
@@ -216,19 +220,35 @@ find_groups(Intake *intake, const Batch *batch, uint32_t *groups, Error *err)
 	return find_by_hash(intake, columns, batch->rows, groups, err);
 }
 
-bool
-intake_set_aside(Intake *intake, Error *err)
+static bool
+set_aside(void *argument, GroupRows groups, Error *err)
 {
+	Intake *intake = argument;
 	Memory *memory = intake->self->memory;
-	GroupRows groups = group_table_rows(&intake->table, 1);
 
 	if (!intake->partitions)
 	{
 		intake->partitions = MEMORY_NEW(memory, Partition, PARTITION_COUNT);
 		TRY(group_table_create(&intake->compactor, intake->layout, memory, err));
 	}
-	TRY(partition_scatter(intake->partitions, intake->layout, groups, memory, err));
 	intake->set_aside += groups.count;
+	TRY(fragment_check(intake->self->fragment, err));
+	return partition_scatter(intake->partitions, intake->layout, groups, memory, err);
+}
+
+/* With ends_only, the groups between the first and the last are kept elsewhere. */
+static bool
+empty_table(Intake *intake, bool ends_only, Error *err)
+{
+	GroupRows groups = group_table_rows(&intake->table, 1);
+
+	if (ends_only)
+	{
+		TRY(set_aside(intake, group_rows_slice(groups, 0, 1), err));
+		TRY(set_aside(intake, group_rows_slice(groups, groups.count - 1, 1), err));
+	}
+	else
+		TRY(set_aside(intake, groups, err));
 	intake->table_rows = intake->rows_at_growth = intake->groups_at_growth = 0;
 	group_table_clear(&intake->table, groups.count);
 	code_map_forget(&intake->code_map);
@@ -265,7 +285,7 @@ handle_full_table(Intake *intake, Error *err)
 		intake->bypass_rows = intake->next_bypass_rows;
 		intake->next_bypass_rows *= 2;
 	}
-	return intake_set_aside(intake, err);
+	return empty_table(intake, false, err);
 }
 
 /* Merges the repeats of each group in one partition. */
@@ -293,34 +313,39 @@ static bool
 review_partitions(Intake *intake, Error *err)
 {
 	uint32_t large_table = largest_table(intake);
-	uint64_t set_aside = intake->set_aside;
+	uint64_t held = intake->set_aside;
 	uint64_t distinct;
 
 	TRY(compact(intake, 0, err));
 	distinct = (uint64_t) intake->compactor.count * PARTITION_COUNT;
-	if (distinct * 3 / 2 <= set_aside && distinct * 3 / 2 <= large_table &&
+	if (distinct * 3 / 2 <= held && distinct * 3 / 2 <= large_table &&
 		intake->most_groups < large_table)
 	{
 		intake->most_groups = large_table;
 		intake->bypass_rows = 0;
 	}
-	if (distinct * REPEATS_TO_COMPACT <= set_aside)
+	if (distinct * REPEATS_TO_COMPACT <= held)
 	{
 		intake->to_compact = PARTITION_COUNT - 1;
 		intake->next_review = distinct * 2 * REPEATS_TO_COMPACT;
 	}
 	else
-		intake->next_review = set_aside * 3 / 2;
+		intake->next_review = held * 3 / 2;
 	return true;
 }
 
 static bool
-make_room(Intake *intake, uint32_t rows, Error *err)
+make_room(Intake *intake, uint32_t rows, uint32_t first_new, Error *err)
 {
+	bool ascends;
+
+	TRY(ascent_note(&intake->ascent, group_table_rows(&intake->table, first_new),
+					intake->bypass_rows > 0, &ascends, err));
 	if (intake->bypass_rows > 0)
 	{
-		intake->bypass_rows -= MIN(rows, intake->bypass_rows);
-		TRY(intake_set_aside(intake, err));
+		/* There is nothing for a table to gain while keys ascend. */
+		intake->bypass_rows -= ascends ? 0 : MIN(rows, intake->bypass_rows);
+		TRY(empty_table(intake, ascends, err));
 	}
 	else if (intake->table.count > intake->most_groups)
 		TRY(handle_full_table(intake, err));
@@ -334,6 +359,7 @@ bool
 intake_add(Intake *intake, const Batch *batch, Error *err)
 {
 	const GroupLayout *layout = intake->layout;
+	uint32_t first_new = intake->table.count;
 	Grouping grouping = {0};
 
 	arena_reset(&intake->scratch);
@@ -341,13 +367,27 @@ intake_add(Intake *intake, const Batch *batch, Error *err)
 	{
 		uint32_t *groups = ARENA_NEW(&intake->scratch, uint32_t, batch->rows);
 
+		intake->runs = (GroupRuns){0};
 		TRY(find_groups(intake, batch, groups, err));
 		grouping.groups = groups;
+		if (intake->runs.count > 0 && intake->runs.starts[intake->runs.count] == batch->rows)
+			grouping.runs = intake->runs;
 	}
 	grouping.bound = intake->table.count;
 	for (uint32_t i = 0; i < layout->accumulator_count; i++)
 		TRY(accumulator_update(&layout->accumulators[i],
 							   group_layout_states(layout, i, group_table_rows(&intake->table, 0)),
 							   batch, &grouping, intake_arenas(intake), err));
-	return make_room(intake, batch->rows, err);
+	return make_room(intake, batch->rows, first_new, err);
+}
+
+bool
+intake_finish(Intake *intake, const Ascent *const *ascents, int count, Error *err)
+{
+	TRY(empty_table(intake, false, err));
+	group_table_free(&intake->compactor);
+	buffer_free(&intake->code_map.groups);
+	arena_free(&intake->strings);
+	return !ascent_has_groups(&intake->ascent) ||
+		   ascent_prove(&intake->ascent, ascents, count, set_aside, intake, err);
 }

@@ -9,6 +9,7 @@
 #ifndef DRILL_AGGREGATE_INTAKE_H
 #define DRILL_AGGREGATE_INTAKE_H
 
+#include "operator/aggregate/ascent.h"
 #include "operator/aggregate/code_map.h"
 #include "operator/aggregate/partition.h"
 
@@ -25,6 +26,7 @@ typedef struct Intake
 	size_t string_bytes_per_group; /* when the table was last full */
 	Arena keep;					   /* what states point to */
 	Arena scratch;
+	GroupRuns runs; /* of the rows last looked up, which may be some of a batch's */
 
 	uint32_t most_groups;	 /* in the table */
 	uint64_t table_rows;	 /* taken since it was empty, a run of one key counting once */
@@ -38,6 +40,7 @@ typedef struct Intake
 	uint64_t next_review;  /* how many there will be when they are next sampled for repeats */
 	uint32_t to_compact;   /* partitions that are still to be rid of repeats */
 	GroupTable compactor;
+	Ascent ascent;
 } Intake;
 
 /* How large a table may grow: to a share of the last cache.  Tests lower it. */
@@ -47,8 +50,11 @@ MUST_CHECK bool intake_create(Intake *intake, const Operator *self, const GroupL
 							  Error *err);
 MUST_CHECK bool intake_add(Intake *intake, const Batch *batch, Error *err);
 
-/* Empties the table into the partitions, but for its group 0. */
-MUST_CHECK bool intake_set_aside(Intake *intake, Error *err);
+/*
+ * At the end of the input: moves all groups to the partitions, but for group 0
+ * and those that its ascent, given those of all lanes, proves complete.
+ */
+MUST_CHECK bool intake_finish(Intake *intake, const Ascent *const *ascents, int count, Error *err);
 
 static inline StateArenas
 intake_arenas(Intake *intake)

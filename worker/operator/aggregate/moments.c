@@ -9,6 +9,9 @@
 #include "expr/statistics/moments.h"
 #include "operator/aggregate/methods.h"
 
+/* The square of this times any count of rows is still negligible beside the greatest float. */
+#define FAR_FROM_OVERFLOW 1e100
+
 static bool
 has_two_variables(const Accumulator *accumulator)
 {
@@ -16,8 +19,8 @@ has_two_variables(const Accumulator *accumulator)
 }
 
 /* Whether a spread that has just taken the value, after the old sum, has overflowed. */
-static bool
-spread_overflowed(Spread *spread, double old_sum, double value)
+static ALWAYS_INLINE bool
+spread_overflowed(const Spread *spread, double old_sum, double value)
 {
 	return (isinf(spread->sum) || isinf(spread->squares)) && !isinf(old_sum) && !isinf(value);
 }
@@ -141,6 +144,41 @@ one_update(const Update *update, Error *err)
 	return true;
 }
 
+/* A mean has no use for the squares, except to fail where they overflow. */
+static ALWAYS_INLINE bool
+add_to_mean(Moments *moments, double x, Error *err)
+{
+	if (UNLIKELY(!(fabs(x) + fabs(moments->x.sum) < FAR_FROM_OVERFLOW)))
+		return add_one(moments, x, err);
+	moments->count += 1;
+	moments->x.sum += x;
+	return true;
+}
+
+static bool
+mean_update(const Update *update, Error *err)
+{
+	const double *x = update_flat_arg(update, 0).values;
+	const uint32_t *groups = update->groups;
+	States states = update->states;
+	uint32_t rows = update->rows;
+
+	if (update->grouping->bound == 1)
+	{
+		Moments *state = STATE_AT(Moments, states, 0);
+		Moments in_registers = {.count = state->count, .x = state->x};
+
+		for (uint32_t i = 0; i < rows; i++)
+			TRY(add_to_mean(&in_registers, x[i], err));
+		state->count = in_registers.count;
+		state->x = in_registers.x;
+		return true;
+	}
+	for (uint32_t i = 0; i < rows; i++)
+		TRY(add_to_mean(STATE_AT(Moments, states, groups[i]), x[i], err));
+	return true;
+}
+
 static bool
 two_update(const Update *update, Error *err)
 {
@@ -200,6 +238,8 @@ moments_methods(const Accumulator *accumulator)
 		{MOMENTS_OF_ONE_SIZE, 1, parts_update, moments_merge, moments_finish},
 		{sizeof(Moments), 1, parts_update, moments_merge, moments_finish},
 	};
+	static const AggregateMethods mean = {MOMENTS_OF_ONE_SIZE, 1, mean_update, moments_merge,
+										  moments_finish};
 	AggregateId function = accumulator->call->function;
 	bool of_two = function == AGG_CO_MOMENTS || function == AGG_MERGE_CO_MOMENTS;
 	bool of_parts = function == AGG_MERGE_MOMENTS || function == AGG_MERGE_CO_MOMENTS;
@@ -207,5 +247,7 @@ moments_methods(const Accumulator *accumulator)
 	for (size_t i = 0; i < accumulator->call->n_args; i++)
 		if (accumulator->arg_types[i].id != (of_parts ? TYPE_BYTEA : TYPE_FLOAT8))
 			return NULL;
-	return accumulator->type.id == TYPE_BYTEA ? &methods[2 * of_parts + of_two] : NULL;
+	if (accumulator->type.id != TYPE_BYTEA)
+		return NULL;
+	return function == AGG_MEAN ? &mean : &methods[2 * of_parts + of_two];
 }

@@ -43,31 +43,52 @@ batch_sum_fits(const Vector *values, uint32_t rows)
 		   vector_kernels()->magnitude_bits(values->values, rows) <= BATCH_SAFE_BITS;
 }
 
-/* The rows themselves or, where groups are few, one total for each group that has any. */
+static Addends
+as_totals(const Vector *values, int64_t *totals, const uint32_t *groups, uint32_t count)
+{
+	return (Addends){
+		{.layout = LAYOUT_INT64, .scale = values->scale, .values = totals}, groups, count};
+}
+
+static Addends
+total_by_group(const Update *update, const Vector *values, const uint32_t *counts)
+{
+	uint32_t bound = update->grouping->bound;
+	int64_t *totals = ARENA_NEW(update->arenas.scratch, int64_t, FEW_GROUPS);
+	uint32_t *groups = ARENA_NEW(update->arenas.scratch, uint32_t, bound);
+	uint32_t count = 0;
+
+	aggregate_kernels()->sum_groups(values->values, values->layout, update->groups, bound,
+									update->rows, totals);
+	for (uint32_t group = 0; group < bound; group++)
+	{
+		totals[count] = totals[group];
+		groups[count] = group;
+		count += counts[group] > 0;
+	}
+	return as_totals(values, totals, groups, count);
+}
+
+static Addends
+total_by_run(const Update *update, const Vector *values)
+{
+	GroupRuns runs = update->grouping->runs;
+	int64_t *totals = ARENA_NEW(update->arenas.scratch, int64_t, update->rows);
+
+	aggregate_kernels()->sum_runs(values->values, values->layout, runs.starts, runs.count, totals);
+	return as_totals(values, totals, runs.groups, runs.count);
+}
+
+/* The rows themselves, or totals of them where groups are few or come in runs. */
 static Addends
 prepare_addends(const Update *update)
 {
-	Addends addends = {update_flat_arg(update, 0), update->groups, update->rows};
+	Vector values = update_flat_arg(update, 0);
 	const uint32_t *counts = update_counts(update);
-	uint32_t bound = update->grouping->bound;
-	uint32_t *groups;
-	int64_t *totals;
 
-	if (!counts || !batch_sum_fits(&addends.values, update->rows))
-		return addends;
-	totals = ARENA_NEW(update->arenas.scratch, int64_t, FEW_GROUPS);
-	groups = ARENA_NEW(update->arenas.scratch, uint32_t, bound);
-	aggregate_kernels()->sum_groups(addends.values.values, addends.values.layout, update->groups,
-									bound, update->rows, totals);
-	addends = (Addends){
-		{.layout = LAYOUT_INT64, .scale = addends.values.scale, .values = totals}, groups, 0};
-	for (uint32_t group = 0; group < bound; group++)
-	{
-		totals[addends.count] = totals[group];
-		groups[addends.count] = group;
-		addends.count += counts[group] > 0;
-	}
-	return addends;
+	if ((!counts && update->grouping->runs.count == 0) || !batch_sum_fits(&values, update->rows))
+		return (Addends){values, update->groups, update->rows};
+	return counts ? total_by_group(update, &values, counts) : total_by_run(update, &values);
 }
 
 static bool
