@@ -192,6 +192,19 @@ walk_node(Translation *translation, const Plan *plan, const Bitmapset *needed)
 	return stream;
 }
 
+/* A column of an outer query needs a copy here, which an outer join can then make NULL. */
+static Column *
+output_column(const PlanWalk *walk, Stream *stream, const TargetEntry *entry, Scalar *value)
+{
+	Column *copy;
+
+	if (value->kind != SCALAR_COLUMN || !walk_binds_expression(walk, entry->expr))
+		return rel_compute(&stream->rel, value, entry->resname);
+	copy = column_create(value->type, value->column->name);
+	rel_define(&stream->rel, copy, value);
+	return copy;
+}
+
 Stream *
 walk_whole(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
@@ -210,7 +223,7 @@ walk_whole(Translation *translation, const Plan *plan, const Bitmapset *needed)
 			value = expression_translate(translation, &stream->scope, entry->expr);
 			if (!value)
 				return NULL;
-			value = scalar_column(rel_compute(&stream->rel, value, entry->resname));
+			value = scalar_column(output_column(translation->walk, stream, entry, value));
 		}
 		outputs = lappend(outputs, value);
 	}
