@@ -74,9 +74,11 @@ postgres_accepts(const char *pattern, RegexFlags flags, Oid collation)
 static double
 compiled_size(const RegexNode *node)
 {
-	double size = node->parts || node->size == 0 ? GROUP_SIZE : node->size;
+	double size = GROUP_SIZE;
 	ListCell *cell;
 
+	if (node->parts == NIL)
+		return Max(node->size, GROUP_SIZE);
 	foreach (cell, node->parts)
 		size += compiled_size(lfirst(cell));
 	if (node->kind != REGEX_REPEAT)

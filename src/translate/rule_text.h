@@ -10,8 +10,6 @@
 static inline Scalar *
 rule_argument(const FunctionCall *call, int position)
 {
-	if (call->args == NIL || position >= list_length(call->args))
-		elog(ERROR, "%s lacks an argument", function_label(call->id));
 	return list_nth(call->args, position);
 }
 

@@ -79,7 +79,7 @@ def test_nondeterministic_collation_stays_in_postgres(new_db):
     db.table("w", "s text", [("a",), ("A",), ("b",)])
     query = "SELECT count(*) FROM w WHERE s = 'a' COLLATE caseless"
     assert db.same(query, whole=False) == [("2",)]
-    assert "nondeterministic" in db.explain(query)
+    assert "Kept in PostgreSQL: collation" in db.explain(query)
     db.same("SELECT s LIKE 'a' COLLATE caseless FROM w", whole=False, error="0A000")
 
 
