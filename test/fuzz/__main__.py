@@ -20,7 +20,7 @@ from .judge import Fault, Judge
 from .queries import QueryMaker
 from .tables import create_catalog
 
-ROUND_QUERIES = 150  # each round has its own tables, database, time zone and mode
+ROUND_QUERIES = 150  # each round has its own tables, database, time zone, mode and planner settings
 DATABASES = ["bytewise", "english", "icu"]
 TIME_ZONES = ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe"]
 MOST_REFUSED = 0.01
@@ -68,6 +68,8 @@ class Run:
             random = self._random("tables", round_number)
             catalog = create_catalog(lake, random)
             lake.settings["timezone"] = random.choice(TIME_ZONES)
+            if round_number % 2 and not self.arguments.self_check:
+                lake.settings.update({f"enable_{name}": "off" for name in random.sample(PLANNER_SWITCHES, 2)})
             lake.reset()
             for number in numbers:
                 if self.faults >= self.arguments.max_faults:
