@@ -183,6 +183,12 @@ runtime_filter_for_top(const SortKey *key, DataType type, Memory *memory)
 	return filter;
 }
 
+bool
+runtime_filter_favors_greatest(const RuntimeFilter *filter)
+{
+	return filter->kind == FILTER_TOP && filter->key.descending;
+}
+
 static bool
 tighten_locked(RuntimeFilter *filter, const Vector *bound, Error *err)
 {

@@ -27,6 +27,9 @@ void runtime_filter_bound(RuntimeFilter *filter, Arena *arena, ColumnBound *out)
 uint32_t runtime_filter_select(RuntimeFilter *filter, const Vector *values, uint32_t rows,
 							   Arena *arena, uint32_t *out);
 
+/* Whether the greatest values are wanted, so that rows in time order are best read from the end. */
+bool runtime_filter_favors_greatest(const RuntimeFilter *filter);
+
 /* For joins and sorts.  A filter lasts as long as its maker's memory. */
 
 /*

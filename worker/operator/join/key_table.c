@@ -7,8 +7,10 @@
  */
 #include "operator/join/key_table.h"
 
+#include "operator/join/key_kernels.h"
 #include "operator/store/pieces.h"
 #include "vector/hash.h"
+#include "vector/vector_kernels.h"
 
 #define PREFETCH_DISTANCE 24
 
@@ -50,28 +52,16 @@ rows_equal(const KeyTable *table, const Vector *keys, uint32_t row, uint32_t kep
 	return true;
 }
 
-/* Lists the rows, counted from first, that no NULL keeps from matching. */
-static uint32_t
-list_eligible(const KeyTable *table, const Vector *keys, uint32_t first, uint32_t count,
-			  uint32_t *rows)
+/* Whether a NULL keeps the row from matching. */
+static inline bool
+row_is_barred(const KeyTable *table, const Vector *keys, uint32_t row)
 {
-	for (uint32_t i = 0; i < count; i++)
-		rows[i] = i;
-	for (uint32_t key = 0; key < table->key_count; key++)
-	{
-		const uint8_t *nulls = keys[key].nulls;
-		uint32_t kept = 0;
+	bool barred = false;
 
-		if (!nulls || table->nulls_match[key])
-			continue;
-		for (uint32_t i = 0; i < count; i++)
-		{
-			rows[kept] = rows[i];
-			kept += !nulls[first + rows[i]];
-		}
-		count = kept;
-	}
-	return count;
+	for (uint32_t i = 0; i < table->key_count; i++)
+		if (keys[i].nulls && !table->nulls_match[i])
+			barred |= keys[i].nulls[row];
+	return barred;
 }
 
 /* Returns whether the key was there already. */
@@ -112,19 +102,17 @@ insert_piece(void *argument, uint32_t first, uint32_t count, Error *err)
 							shared->slots, shared->shift,		shared->shared,	   false};
 	Vector slices[table.key_count];
 	uint64_t hashes[BATCH_ROWS];
-	uint32_t rows[BATCH_ROWS];
 	bool duplicates = false;
 
 	for (uint32_t i = 0; i < table.key_count; i++)
 		slices[i] = vector_slice(&table.keys[i], first);
 	hash_keys(slices, table.key_count, count, hashes);
-	count = list_eligible(&table, table.keys, first, count, rows);
 	for (uint32_t i = 0; i < count; i++)
 	{
-		uint32_t ahead = rows[MIN(i + PREFETCH_DISTANCE, count - 1)];
-
-		__builtin_prefetch(&table.slots[hashes[ahead] >> table.shift], 1);
-		duplicates |= insert_row(&table, hashes[rows[i]], first + rows[i]);
+		__builtin_prefetch(
+			&table.slots[hashes[MIN(i + PREFETCH_DISTANCE, count - 1)] >> table.shift], 1);
+		if (!row_is_barred(&table, slices, i))
+			duplicates |= insert_row(&table, hashes[i], first + i);
 	}
 	if (duplicates)
 		__atomic_store_n(&shared->has_duplicates, true, __ATOMIC_RELAXED);
@@ -144,27 +132,35 @@ key_table_build(KeyTable *table, const Operator *owner, uint32_t rows, Error *er
 	return pieces_cover(owner, rows, insert_piece, table, err);
 }
 
-/* For each listed row, finds the first slot that is empty or has its tag. */
+/* For each row, finds the first slot that is empty or has its tag.  hashes has room to look ahead. */
 static void
-find_tags(const KeyTable *table, const uint64_t *hashes, const uint32_t *listed, uint32_t count,
-		  uint32_t *candidates)
+find_tags(const KeyTable *table, const uint64_t *hashes, uint32_t rows,
+		  uint32_t *restrict candidates)
 {
 	const uint64_t *slots = table->slots;
 	const size_t mask = slot_mask(table);
 	const int shift = table->shift;
 	uint32_t undecided[BATCH_ROWS];
+	size_t count = 0;
 
-	for (size_t distance = 0; count > 0; distance++, listed = undecided)
+	for (size_t row = 0; row < rows; row++)
 	{
-		uint32_t left = 0;
+		uint64_t slot = slots[hashes[row] >> shift];
 
-		for (uint32_t i = 0; i < count; i++)
+		__builtin_prefetch(&slots[hashes[row + PREFETCH_DISTANCE] >> shift]);
+		candidates[row] = slot_row(slot);
+		undecided[count] = row;
+		count += (slot != 0) & !slot_has_tag(slot, hashes[row]);
+	}
+	for (size_t distance = 1; count > 0; distance++)
+	{
+		size_t left = 0;
+
+		for (size_t i = 0; i < count; i++)
 		{
-			uint32_t row = listed[i];
+			uint32_t row = undecided[i];
 			uint64_t slot = slots[((hashes[row] >> shift) + distance) & mask];
 
-			if (distance == 0 && i + PREFETCH_DISTANCE < count)
-				__builtin_prefetch(&slots[hashes[listed[i + PREFETCH_DISTANCE]] >> shift]);
 			candidates[row] = slot_row(slot);
 			undecided[left] = row;
 			left += (slot != 0) & !slot_has_tag(slot, hashes[row]);
@@ -223,36 +219,37 @@ all_equal(const KeyTable *table, const Vector *keys, const uint32_t *rows, const
 }
 
 static uint32_t
-keep_found(const uint32_t *candidates, uint32_t count, uint32_t *found, uint32_t *matches)
+list_found(const KeyTable *table, const Vector *keys, const uint32_t *candidates, uint32_t rows,
+		   uint32_t *found, uint32_t *matches)
 {
-	uint32_t kept = 0;
+	uint8_t keep[BATCH_ROWS];
+	uint32_t count;
 
-	for (uint32_t i = 0; i < count; i++)
-	{
-		uint32_t row = found[i];
-
-		found[kept] = row;
-		matches[kept] = candidates[row];
-		kept += candidates[row] != NO_ROW;
-	}
-	return kept;
+	key_kernels()->test_below(candidates, rows, NO_ROW, keep);
+	for (uint32_t i = 0; i < table->key_count; i++)
+		if (keys[i].nulls && !table->nulls_match[i])
+			key_kernels()->set_nulls(keys[i].nulls, rows, 0, keep);
+	count = vector_kernels()->select(keep, rows, found);
+	vector_kernels()->gather(candidates, sizeof *candidates, found, count, matches);
+	return count;
 }
 
 uint32_t
 key_table_find(const KeyTable *table, const Vector *keys, uint32_t rows, uint32_t *found,
 			   uint32_t *matches)
 {
-	uint64_t hashes[BATCH_ROWS];
+	uint64_t hashes[BATCH_ROWS + PREFETCH_DISTANCE];
 	uint32_t candidates[BATCH_ROWS];
-	uint32_t count = list_eligible(table, keys, 0, rows, found);
+	uint32_t count;
 
 	hash_keys(keys, table->key_count, rows, hashes);
-	find_tags(table, hashes, found, count, candidates);
-	count = keep_found(candidates, count, found, matches);
+	memset(hashes + rows, 0, PREFETCH_DISTANCE * sizeof *hashes);
+	find_tags(table, hashes, rows, candidates);
+	count = list_found(table, keys, candidates, rows, found, matches);
 	if (all_equal(table, keys, found, matches, count))
 		return count;
 
 	for (uint32_t i = 0; i < count; i++)
 		candidates[found[i]] = find_row(table, keys, found[i], hashes[found[i]]);
-	return keep_found(candidates, count, found, matches);
+	return list_found(table, keys, candidates, rows, found, matches);
 }

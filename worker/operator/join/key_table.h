@@ -27,7 +27,7 @@ typedef struct KeyTable
 
 MUST_CHECK bool key_table_build(KeyTable *table, const Operator *owner, uint32_t rows, Error *err);
 
-/* Lists the rows of a batch that are found, ascending, and the first row that each matches. */
+/* As join_index_find. */
 uint32_t key_table_find(const KeyTable *table, const Vector *keys, uint32_t rows, uint32_t *found,
 						uint32_t *matches);
 

@@ -11,17 +11,17 @@
 #include "vector/vector_kernels.h"
 
 /* The fewest rows past the limit that are worth a sort. */
-#define LEAST_SURPLUS 64
+#define LEAST_SURPLUS 32
 
 /* Lists the rows that come strictly before the bound. */
 static uint32_t
-select_candidates(const TopRows *top, const Vector *columns, uint32_t rows, Arena *scratch,
+select_candidates(const TopRows *top, const Vector *keys, uint32_t rows, Arena *scratch,
 				  uint32_t *picks)
 {
 	const DataType *types = top->store->types;
 	const SortKey *key = top->keys;
-	uint8_t *standings = sort_key_compare(key, types[key->column], &columns[key->column], rows,
-										  top->bounds, scratch);
+	uint8_t *standings =
+		sort_key_compare(key, types[key->column], keys, rows, top->bounds, scratch);
 
 	for (size_t i = 1; i < top->key_count; i++)
 	{
@@ -32,7 +32,7 @@ select_candidates(const TopRows *top, const Vector *columns, uint32_t rows, Aren
 		if (ties == 0)
 			break;
 		key = &top->keys[i];
-		values = vector_gather(&columns[key->column], picks, ties, scratch);
+		values = vector_gather(&keys[i], picks, ties, scratch);
 		decided =
 			sort_key_compare(key, types[key->column], &values, ties, &top->bounds[i], scratch);
 		for (uint32_t tie = 0; tie < ties; tie++)
@@ -80,20 +80,33 @@ cut_back(TopRows *top, Error *err)
 	return set_bounds(top, err);
 }
 
-static bool
-add_rows(TopRows *top, const Vector *columns, uint32_t rows, Arena *scratch, Error *err)
+/* Lists the candidates among the rows from first to end, as rows of the batch. */
+static uint32_t
+list_candidates(const TopRows *top, const Batch *batch, uint32_t first, uint32_t end,
+				Arena *scratch, uint32_t *picks)
 {
-	uint32_t *picks = NULL;
-	size_t kept;
+	uint32_t count = end - first;
 
-	top->rows_seen += rows;
 	if (top->bounds)
 	{
-		picks = ARENA_NEW(scratch, uint32_t, rows + SELECT_SLACK);
-		rows = select_candidates(top, columns, rows, scratch, picks);
+		Vector *slices = ARENA_NEW(scratch, Vector, top->key_count);
+
+		for (size_t i = 0; i < top->key_count; i++)
+			slices[i] = vector_slice(&batch->columns[top->keys[i].column], first);
+		count = select_candidates(top, slices, count, scratch, picks);
 	}
-	TRY(row_store_append(top->store, columns, picks, rows, scratch, err));
-	kept = top->store->rows;
+	for (uint32_t i = 0; i < count; i++)
+		picks[i] = first + (top->bounds ? picks[i] : i);
+	return count;
+}
+
+static bool
+keep_rows(TopRows *top, const Batch *batch, const uint32_t *picks, uint32_t count, Arena *scratch,
+		  Error *err)
+{
+	size_t kept = top->store->rows + count;
+
+	TRY(row_store_append(top->store, batch->columns, picks, count, scratch, err));
 
 	/* A scan that heeds the filter gains by each tightening, however small. */
 	if (kept / 2 >= top->limit && (top->filter || kept - top->limit >= LEAST_SURPLUS))
@@ -104,19 +117,21 @@ add_rows(TopRows *top, const Vector *columns, uint32_t rows, Arena *scratch, Err
 bool
 top_rows_add(TopRows *top, const Batch *batch, Arena *scratch, Error *err)
 {
-	Vector *slices;
+	uint32_t *picks = ARENA_NEW(scratch, uint32_t, batch->rows + SELECT_SLACK);
+	uint32_t count = list_candidates(top, batch, 0, batch->rows, scratch, picks);
 
-	if (top->rows_seen >= batch->rows)
-		return add_rows(top, batch->columns, batch->rows, scratch, err);
-
-	/* The first rows go in growing slices, so that a bound soon spares most of them. */
-	slices = ARENA_NEW(scratch, Vector, top->store->width);
-	for (uint32_t first = 0, count; first < batch->rows; first += count)
+	/*
+	 * Where many pass, a few from both ends go first, and their bound spares
+	 * most of the others: all of them, if the rows come in either order.
+	 */
+	for (size_t few = MAX(top->limit, LEAST_SURPLUS); count > 4 * few; few *= 4)
 	{
-		count = MIN(batch->rows - first, MAX(top->rows_seen * 2, 4 * LEAST_SURPLUS));
-		for (uint32_t i = 0; i < top->store->width; i++)
-			slices[i] = vector_slice(&batch->columns[i], first);
-		TRY(add_rows(top, slices, count, scratch, err));
+		uint32_t first = picks[few];
+		uint32_t end = picks[count - few];
+
+		memcpy(picks + few, picks + count - few, few * sizeof *picks);
+		TRY(keep_rows(top, batch, picks, 2 * few, scratch, err));
+		count = list_candidates(top, batch, first, end, scratch, picks);
 	}
-	return true;
+	return keep_rows(top, batch, picks, count, scratch, err);
 }

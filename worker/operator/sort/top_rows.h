@@ -19,7 +19,6 @@ typedef struct TopRows
 	RowStore *store;
 	RuntimeFilter *filter; /* may be a null pointer */
 
-	uint64_t rows_seen;
 	Vector *bounds; /* once there are limit rows, the last one's keys, in the store */
 } TopRows;
 

@@ -96,6 +96,25 @@ edge_distance(const FrameEdge *edge)
 	return (edge->kind == DRILL__FRAME_EDGE_KIND__PRECEDING ? -offset : offset) + edge->is_end;
 }
 
+bool
+frame_is_at_most(const Frame *frame, int64_t rows)
+{
+	const FrameEdge *edges = frame->edges;
+
+	return frame->unit == DRILL__FRAME_UNIT__ROWS &&
+		   edges[0].kind != DRILL__FRAME_EDGE_KIND__UNBOUNDED &&
+		   edges[1].kind != DRILL__FRAME_EDGE_KIND__UNBOUNDED &&
+		   edge_distance(&edges[1]) - edge_distance(&edges[0]) <= rows;
+}
+
+int
+frame_part_count(const Frame *frame)
+{
+	if (frame->exclusion == DRILL__FRAME_EXCLUSION__NO_OTHERS)
+		return 1;
+	return frame->exclusion == DRILL__FRAME_EXCLUSION__TIES ? 3 : 2;
+}
+
 static uint32_t
 clamp(int64_t value, uint32_t least, uint32_t greatest)
 {
@@ -142,41 +161,45 @@ find_edge(const Frame *frame, const FrameEdge *edge, FrameCursor *cursor, Stretc
 	return true;
 }
 
+/* What is left of each span between two more bounds, either of which may be a null pointer. */
+static Spans
+narrow_spans(const Stretch *stretch, Spans spans, const uint32_t *starts, const uint32_t *ends)
+{
+	Spans out = {ARENA_NEW(stretch->arena, uint32_t, stretch->count),
+				 ARENA_NEW(stretch->arena, uint32_t, stretch->count)};
+
+	for (uint32_t i = 0; i < stretch->count; i++)
+	{
+		out.starts[i] = MAX(spans.starts[i], starts ? starts[i] : 0);
+		out.ends[i] = MIN(spans.ends[i], ends ? ends[i] : UINT32_MAX);
+	}
+	return out;
+}
+
+static void
+exclude_rows(const Frame *frame, Stretch *stretch)
+{
+	uint32_t *positions = ARENA_NEW(stretch->arena, uint32_t, stretch->count + 1);
+	Spans own = {positions, positions + 1};
+	Spans excluded =
+		frame->exclusion == DRILL__FRAME_EXCLUSION__SELF ? own : *stretch_peers(stretch);
+	Spans whole = stretch->frames[0];
+	Spans *part = stretch->frames;
+
+	for (uint32_t i = 0; i <= stretch->count; i++)
+		positions[i] = stretch->first + i;
+	*part++ = narrow_spans(stretch, whole, NULL, excluded.starts);
+	if (frame->exclusion == DRILL__FRAME_EXCLUSION__TIES)
+		*part++ = narrow_spans(stretch, whole, own.starts, own.ends);
+	*part = narrow_spans(stretch, whole, excluded.ends, NULL);
+}
+
 bool
 frame_find(const Frame *frame, FrameCursor *cursor, Stretch *stretch, Error *err)
 {
+	TRY(find_edge(frame, &frame->edges[0], cursor, stretch, &stretch->frames[0].starts, err));
+	TRY(find_edge(frame, &frame->edges[1], cursor, stretch, &stretch->frames[0].ends, err));
 	if (frame->exclusion != DRILL__FRAME_EXCLUSION__NO_OTHERS)
-		stretch_peers(stretch);
-	TRY(find_edge(frame, &frame->edges[0], cursor, stretch, &stretch->frames.starts, err));
-	return find_edge(frame, &frame->edges[1], cursor, stretch, &stretch->frames.ends, err);
-}
-
-static int
-add_part(FramePart *parts, int count, FramePart whole, uint32_t start, uint32_t end)
-{
-	FramePart part = {MAX(whole.start, start), MIN(whole.end, end)};
-
-	if (part.start >= part.end)
-		return count;
-	parts[count] = part;
-	return count + 1;
-}
-
-int
-frame_parts(const Frame *frame, const Stretch *stretch, uint32_t i,
-			FramePart parts[FRAME_MOST_PARTS])
-{
-	FramePart whole = {stretch->frames.starts[i], stretch->frames.ends[i]};
-	uint32_t position = stretch->first + i;
-	FramePart excluded = {position, position + 1};
-	int count;
-
-	if (frame->exclusion == DRILL__FRAME_EXCLUSION__NO_OTHERS)
-		return add_part(parts, 0, whole, 0, UINT32_MAX);
-	if (frame->exclusion != DRILL__FRAME_EXCLUSION__SELF)
-		excluded = (FramePart){stretch->peers.starts[i], stretch->peers.ends[i]};
-	count = add_part(parts, 0, whole, 0, excluded.start);
-	if (frame->exclusion == DRILL__FRAME_EXCLUSION__TIES)
-		count = add_part(parts, count, whole, position, position + 1);
-	return add_part(parts, count, whole, excluded.end, UINT32_MAX);
+		exclude_rows(frame, stretch);
+	return true;
 }

@@ -9,9 +9,6 @@
 
 #define ERROR_BAD_FRAME_OFFSET "22013"
 
-/* An exclusion cuts a frame in two, and may leave the row itself between. */
-#define FRAME_MOST_PARTS 3
-
 typedef struct FrameEdge
 {
 	Drill__FrameEdgeKind kind;
@@ -38,12 +35,6 @@ typedef struct FrameCursor
 	uint32_t positions[2];
 } FrameCursor;
 
-typedef struct FramePart
-{
-	uint32_t start;
-	uint32_t end;
-} FramePart;
-
 /* order is the window's decoded ORDER BY. */
 MUST_CHECK bool frame_decode(const Operator *owner, const SortKey *order, Frame *out, Error *err);
 
@@ -53,11 +44,13 @@ MUST_CHECK bool frame_check_offsets(const Frame *frame, Error *err);
 /* Whether peers always share their frame, and are in or out of any frame together. */
 bool frame_keeps_peers_together(const Frame *frame);
 
-/* Sets the stretch's frames, before exclusion.  Call it for every stretch of a run, or none. */
-MUST_CHECK bool frame_find(const Frame *frame, FrameCursor *cursor, Stretch *stretch, Error *err);
+/* Whether no frame can have more than so many rows. */
+bool frame_is_at_most(const Frame *frame, int64_t rows);
 
-/* The parts of a row's frame that are not empty, in order.  Returns their number. */
-int frame_parts(const Frame *frame, const Stretch *stretch, uint32_t i,
-				FramePart parts[FRAME_MOST_PARTS]);
+/* How many of a stretch's frames are in use. */
+int frame_part_count(const Frame *frame);
+
+/* Sets the stretch's frames.  Call it for every stretch of a run, or for none. */
+MUST_CHECK bool frame_find(const Frame *frame, FrameCursor *cursor, Stretch *stretch, Error *err);
 
 #endif

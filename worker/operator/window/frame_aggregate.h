@@ -1,6 +1,6 @@
 /*
  * frame_aggregate.h
- *		Evaluates any aggregate over any frame, in no more than n log n.
+ *		Evaluates any aggregate over any frame, in a few merges per row.
  */
 #ifndef DRILL_FRAME_AGGREGATE_H
 #define DRILL_FRAME_AGGREGATE_H
@@ -8,21 +8,21 @@
 #include "operator/aggregate/function.h"
 #include "operator/window/frame.h"
 
-/* Enough for TABLE_MOST_ROWS leaves. */
-#define TREE_MOST_LEVELS 12
+/* Follows one part of the frame as it moves on.  pivot and end count leaves. */
+typedef struct Slider
+{
+	uint32_t first_leaf; /* the state where its own leaves start */
+	uint32_t pivot;
+	uint32_t end;
+	uint32_t prefix; /* the state of the leaves from pivot to end */
+} Slider;
 
 /* One call's states for one run, in the run's arena.  Zero for each new run. */
 typedef struct FrameStates
 {
-	States states; /* a stretch's results, then the leaves, then each level above them */
-	uint32_t level_starts[TREE_MOST_LEVELS];
-	uint8_t *built;				  /* for each state above the leaves */
+	States states;				  /* carried prefixes, results, new prefixes, leaves */
 	const uint32_t *leaf_numbers; /* of each position; a null pointer if each is a leaf */
-
-	/* The last row's frame, in leaves, and the state that holds its result. */
-	FramePart last_parts[FRAME_MOST_PARTS];
-	int last_part_count;
-	uint32_t last_state;
+	Slider sliders[FRAME_PARTS];
 } FrameStates;
 
 /* The stretch's frames must have been found. */

@@ -210,14 +210,25 @@ lag_or_lead(const Invocation *invocation, Vector *out, Error *err)
 }
 
 static uint32_t
-nth_position(const FramePart *parts, int count, uint32_t index)
+nth_position(const Spans *parts, int part_count, uint32_t i, uint32_t index)
 {
-	for (int i = 0; i < count; i++)
+	for (const Spans *part = parts; part < parts + part_count; part++)
 	{
-		if (index < parts[i].end - parts[i].start)
-			return parts[i].start + index;
-		index -= parts[i].end - parts[i].start;
+		uint32_t rows = part->ends[i] - MIN(part->starts[i], part->ends[i]);
+
+		if (index < rows)
+			return part->starts[i] + index;
+		index -= rows;
 	}
+	return NO_POSITION;
+}
+
+static uint32_t
+last_position(const Spans *parts, int part_count, uint32_t i)
+{
+	for (int part = part_count - 1; part >= 0; part--)
+		if (parts[part].starts[i] < parts[part].ends[i])
+			return parts[part].ends[i] - 1;
 	return NO_POSITION;
 }
 
@@ -226,13 +237,12 @@ value_in_frame(const Invocation *invocation, Vector *out, Error *err)
 {
 	const Stretch *stretch = invocation->stretch;
 	AggregateId function = invocation->call->function;
+	int parts = frame_part_count(invocation->frame);
 	uint32_t *positions = ARENA_NEW(stretch->arena, uint32_t, stretch->count);
 	Vector numbers = function == AGG_NTH_VALUE ? argument(invocation, 1) : (Vector){0};
 
 	for (uint32_t i = 0; i < stretch->count; i++)
 	{
-		FramePart parts[FRAME_MOST_PARTS];
-		int count = frame_parts(invocation->frame, stretch, i, parts);
 		int32_t number = numbers.values ? VECTOR_AT(int32_t, &numbers, i) : 1;
 
 		if (vector_is_null(&numbers, i))
@@ -240,10 +250,10 @@ value_in_frame(const Invocation *invocation, Vector *out, Error *err)
 		else if (number <= 0)
 			return error_set(err, ERROR_BAD_NTH_VALUE,
 							 "argument of nth_value must be greater than zero");
-		else if (function == AGG_LAST_VALUE && count > 0)
-			positions[i] = parts[count - 1].end - 1;
+		else if (function == AGG_LAST_VALUE)
+			positions[i] = last_position(stretch->frames, parts, i);
 		else
-			positions[i] = nth_position(parts, count, number - 1);
+			positions[i] = nth_position(stretch->frames, parts, i, number - 1);
 	}
 	*out = fetch_values(invocation, positions);
 	return true;

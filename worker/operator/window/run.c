@@ -50,7 +50,7 @@ stretch_advance(Stretch *stretch)
 {
 	stretch->first += stretch->count;
 	stretch->count = MIN(stretch->run->table.rows - stretch->first, BATCH_ROWS);
-	stretch->partitions = stretch->peers = stretch->frames = (Spans){0};
+	stretch->partitions = stretch->peers = (Spans){0};
 	return stretch->count > 0;
 }
 

@@ -23,6 +23,9 @@ typedef struct Run
 	Arena arena; /* lasts as long as the run */
 } Run;
 
+/* An exclusion cuts a frame in two, and may leave the row itself between. */
+#define FRAME_PARTS 3
+
 /* For each row of a stretch, a range of positions. */
 typedef struct Spans
 {
@@ -41,7 +44,9 @@ typedef struct Stretch
 	/* Each is filled in when it is first asked for. */
 	Spans partitions;
 	Spans peers;
-	Spans frames;
+
+	/* The parts of each frame, in order.  An empty one may end before it starts. */
+	Spans frames[FRAME_PARTS];
 
 	/* The last row's, so that a long span is searched once. */
 	uint32_t carried[BREAK_GROUP + 1][2];
