@@ -1,6 +1,6 @@
 /*
  * estimate.c
- *		Asks workers for the size and values of tables, and keeps that for a statement.
+ *		Asks workers for the size and values of tables, and keeps that for a moment.
  */
 #include "postgres.h"
 
@@ -8,27 +8,33 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_statistic.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "catalog/source.h"
 #include "catalog/table.h"
 
+/*
+ * Asking costs as much as running a small query.  Estimates only steer plans,
+ * so the statements of the next moment use the same ones.
+ */
+#define FRESH_MILLISECONDS 1000
+
 typedef struct KnownTable
 {
-	Oid relation; /* invalid once the table has been altered */
+	Oid relation;	   /* invalid once the table has been altered */
+	TimestampTz asked; /* the start of that statement */
 	TableEstimate estimate;
 	struct KnownTable *next;
+	ColumnEstimate columns[FLEXIBLE_ARRAY_MEMBER];
 } KnownTable;
 
-static MemoryContext known_context;
 static KnownTable *known_tables;
-static TimestampTz known_statement;
 
-/* One client's statement can alter a table between two queries, as a function can. */
+/* The running statement may still point to the estimate, so it is not freed yet. */
 static void
 forget_table(Datum unused, Oid relation)
 {
@@ -37,42 +43,55 @@ forget_table(Datum unused, Oid relation)
 			table->relation = InvalidOid;
 }
 
-static void
-start_statement(void)
+static bool
+is_fresh(const KnownTable *table)
 {
-	if (!known_context)
+	TimestampTz now = GetCurrentStatementStartTimestamp();
+
+	return table->asked <= now &&
+		   !TimestampDifferenceExceeds(table->asked, now, FRESH_MILLISECONDS);
+}
+
+static void
+free_old_tables(void)
+{
+	for (KnownTable **link = &known_tables; *link;)
 	{
-		known_context =
-			AllocSetContextCreate(TopMemoryContext, "drill_fdw estimates", ALLOCSET_DEFAULT_SIZES);
-		CacheRegisterRelcacheCallback(forget_table, (Datum) 0);
+		KnownTable *table = *link;
+
+		if (is_fresh(table))
+			link = &table->next;
+		else
+		{
+			*link = table->next;
+			pfree(table);
+		}
 	}
-	known_tables = NULL;
-	known_statement = GetCurrentStatementStartTimestamp();
-	MemoryContextReset(known_context);
+}
+
+static KnownTable *
+remember_table(Oid relation, const TableEstimate *estimate, size_t column_count)
+{
+	static bool is_watching;
+	size_t size = column_count * sizeof(ColumnEstimate);
+	KnownTable *table = MemoryContextAlloc(TopMemoryContext, sizeof *table + size);
+
+	if (!is_watching)
+		CacheRegisterRelcacheCallback(forget_table, (Datum) 0);
+	is_watching = true;
+	free_old_tables();
+	*table = (KnownTable){relation, GetCurrentStatementStartTimestamp(), *estimate, known_tables};
+	table->estimate.columns = memcpy(table->columns, estimate->columns, size);
+	return known_tables = table;
 }
 
 const TableEstimate *
 table_known_estimate(Oid relation)
 {
-	if (known_statement != GetCurrentStatementStartTimestamp())
-		return NULL;
 	for (KnownTable *table = known_tables; table; table = table->next)
-		if (table->relation == relation)
+		if (table->relation == relation && is_fresh(table))
 			return &table->estimate;
 	return NULL;
-}
-
-static int
-attribute_count(Oid relation)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relation));
-	int count;
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for relation %u", relation);
-	count = ((Form_pg_class) GETSTRUCT(tuple))->relnatts;
-	ReleaseSysCache(tuple);
-	return count;
 }
 
 static double
@@ -116,17 +135,15 @@ add_analyzed(Oid relation, int attribute, double rows, ColumnEstimate *column)
 
 /* With no relation, the one column is the record. */
 static TableEstimate
-ask_worker(const FileSource *source, Oid relation, MemoryContext memory)
+ask_worker(const FileSource *source, Oid relation, size_t *column_count)
 {
 	Drill__Scan scan = DRILL__SCAN__INIT;
 	const Drill__InspectReply *reply;
 	TableEstimate estimate;
 
 	source_describe(source, &scan);
-	scan.n_columns = OidIsValid(relation) ? attribute_count(relation) : 1;
-	scan.columns = palloc(scan.n_columns * sizeof(Drill__ScanColumn *));
-	for (size_t i = 0; i < scan.n_columns; i++)
-		scan.columns[i] = source_describe_column(relation, (int) i + 1, NIL);
+	scan.columns = source_columns(relation, column_count);
+	scan.n_columns = *column_count;
 	reply = source_inspect(source, DRILL__INSPECT_KIND__ESTIMATE, &scan, NULL);
 	if (reply->n_facts != scan.n_columns)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
@@ -135,7 +152,7 @@ ask_worker(const FileSource *source, Oid relation, MemoryContext memory)
 	estimate = (TableEstimate){
 		.rows = Max(figure(true, reply->rows), 0),
 		.bytes = Max(figure(true, reply->bytes), 0),
-		.columns = MemoryContextAlloc(memory, reply->n_facts * sizeof(ColumnEstimate)),
+		.columns = palloc(reply->n_facts * sizeof(ColumnEstimate)),
 	};
 	for (size_t i = 0; i < reply->n_facts; i++)
 	{
@@ -150,27 +167,23 @@ table_estimate(Oid relation, Oid user)
 {
 	const TableEstimate *known = table_known_estimate(relation);
 	FileSource source;
-	KnownTable *table;
+	TableEstimate estimate;
+	size_t column_count;
 
 	if (known)
 		return known;
-	if (known_statement != GetCurrentStatementStartTimestamp() || !known_context)
-		start_statement();
 	source = source_of_table(relation, user);
-	table = MemoryContextAlloc(known_context, sizeof *table);
-	table->estimate = ask_worker(&source, relation, known_context);
-	table->relation = relation;
-	table->next = known_tables;
-	known_tables = table;
-	return &table->estimate;
+	estimate = ask_worker(&source, relation, &column_count);
+	return &remember_table(relation, &estimate, column_count)->estimate;
 }
 
 const TableEstimate *
 table_estimate_records(const FileSource *source)
 {
 	TableEstimate *estimate = palloc(sizeof *estimate);
+	size_t column_count;
 
-	*estimate = ask_worker(source, InvalidOid, CurrentMemoryContext);
+	*estimate = ask_worker(source, InvalidOid, &column_count);
 	return estimate;
 }
 

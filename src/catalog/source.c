@@ -4,15 +4,14 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/pg_attribute.h"
+#include "access/relation.h"
 #include "catalog/pg_foreign_table.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/syscache.h"
+#include "utils/rel.h"
 
 #include "catalog/options.h"
 #include "catalog/source.h"
@@ -101,8 +100,8 @@ source_describe(const FileSource *source, Drill__Scan *message)
 	message->use_cache = drill_settings.cache;
 }
 
-static char **
-keys_to_utf8(List *keys, size_t *count)
+char **
+source_keys(List *keys, size_t *count)
 {
 	char **converted = palloc(list_length(keys) * sizeof(char *));
 	ListCell *cell;
@@ -113,41 +112,68 @@ keys_to_utf8(List *keys, size_t *count)
 	return converted;
 }
 
-static void
-describe_attribute(Oid relation, int attribute, Drill__ScanColumn *column)
-{
-	List *options = GetForeignColumnOptions(relation, (AttrNumber) attribute);
-	HeapTuple tuple =
-		SearchSysCache2(ATTNUM, ObjectIdGetDatum(relation), Int16GetDatum((AttrNumber) attribute));
-	Form_pg_attribute form = (Form_pg_attribute) GETSTRUCT(tuple);
-	char *name = pstrdup(NameStr(form->attname));
-	char *field = options_find(options, "field");
-
-	type_encode(form->attisdropped ? type_plain(TYPE_TEXT)
-								   : type_of_column(form->atttypid, form->atttypmod),
-				column->type);
-	ReleaseSysCache(tuple);
-
-	column->name = to_utf8(name);
-	column->meta = options_find(options, "meta");
-	if (!column->meta)
-		column->field =
-			keys_to_utf8(field ? options_parse_field(field) : list_make1(name), &column->n_field);
-}
-
-Drill__ScanColumn *
-source_describe_column(Oid relation, int attribute, List *subpath)
+static Drill__ScanColumn *
+column_message(const char *name, DataType type)
 {
 	Drill__ScanColumn *column = palloc(sizeof *column);
 
 	drill__scan_column__init(column);
-	column->name = RECORD_COLUMN;
+	column->name = to_utf8(pstrdup(name));
 	column->type = palloc(sizeof(Drill__Type));
-	type_encode(type_plain(TYPE_JSONB), column->type);
-	if (OidIsValid(relation))
-		describe_attribute(relation, attribute, column);
-	column->subpath = keys_to_utf8(subpath, &column->n_subpath);
+	type_encode(type, column->type);
 	return column;
+}
+
+static Drill__ScanColumn *
+describe_attribute(const FormData_pg_attribute *attribute)
+{
+	List *options = GetForeignColumnOptions(attribute->attrelid, attribute->attnum);
+	char *field = options_find(options, "field");
+	char *name = pstrdup(NameStr(attribute->attname));
+	Drill__ScanColumn *column = column_message(
+		name, attribute->attisdropped ? type_plain(TYPE_TEXT)
+									  : type_of_column(attribute->atttypid, attribute->atttypmod));
+
+	column->meta = options_find(options, "meta");
+	if (!column->meta)
+		column->field =
+			source_keys(field ? options_parse_field(field) : list_make1(name), &column->n_field);
+	return column;
+}
+
+/* Whether the first keys in which the two differ do so only in case. */
+static bool
+fields_are_twins(const Drill__ScanColumn *a, const Drill__ScanColumn *b)
+{
+	for (size_t i = 0; i < Min(a->n_field, b->n_field); i++)
+		if (strcmp(a->field[i], b->field[i]) != 0)
+			return pg_strcasecmp(a->field[i], b->field[i]) == 0;
+	return false;
+}
+
+Drill__ScanColumn **
+source_columns(Oid relation, size_t *count)
+{
+	Relation table = OidIsValid(relation) ? relation_open(relation, AccessShareLock) : NULL;
+	Drill__ScanColumn **columns;
+
+	*count = table ? RelationGetNumberOfAttributes(table) : 1;
+	columns = palloc(*count * sizeof(Drill__ScanColumn *));
+	for (size_t i = 0; i < *count; i++)
+		columns[i] = table ? describe_attribute(TupleDescAttr(RelationGetDescr(table), i))
+						   : column_message(RECORD_COLUMN, type_plain(TYPE_JSONB));
+	if (table)
+		relation_close(table, NoLock);
+	return columns;
+}
+
+bool
+source_column_has_twin(Drill__ScanColumn *const *columns, size_t count, size_t position)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fields_are_twins(columns[position], columns[i]))
+			return true;
+	return false;
 }
 
 Drill__InspectReply *

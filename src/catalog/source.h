@@ -34,8 +34,15 @@ extern bool source_server_is_ours(Oid server);
 /* Sets the message's path, options and use_cache. */
 extern void source_describe(const FileSource *source, Drill__Scan *message);
 
-/* The message of a table's column, or with no relation, of the whole record. */
-extern Drill__ScanColumn *source_describe_column(Oid relation, int attribute, List *subpath);
+/* A message for each of a table's attributes, or with no relation, one for the whole record. */
+extern Drill__ScanColumn **source_columns(Oid relation, size_t *count);
+
+/* Whether one of those needs exact_case. */
+extern bool source_column_has_twin(Drill__ScanColumn *const *columns, size_t count,
+								   size_t position);
+
+/* A List of C strings, for a message. */
+extern char **source_keys(List *keys, size_t *count);
 
 /* Asks a worker about a scan, or with none, about the source's files alone. */
 extern Drill__InspectReply *source_inspect(const FileSource *source, Drill__InspectKind kind,

@@ -32,6 +32,8 @@ void
 table_describe_scan(const Rel *scan, Drill__Scan *message)
 {
 	FileSource source = source_of_scan(scan);
+	size_t count;
+	Drill__ScanColumn **all = source_columns(scan->scan.relation, &count);
 	ListCell *defined;
 	ListCell *origin;
 
@@ -41,10 +43,15 @@ table_describe_scan(const Rel *scan, Drill__Scan *message)
 	forboth (defined, scan->defined, origin, scan->scan.sources)
 	{
 		const ColumnSource *from = lfirst(origin);
-		Drill__ScanColumn *column =
-			source_describe_column(scan->scan.relation, from->attribute, from->subpath);
+		Drill__ScanColumn *column = palloc(sizeof *column);
+
+		*column = *all[from->attribute - 1];
+		column->has_exact_case = column->exact_case =
+			source_column_has_twin(all, count, from->attribute - 1);
+		column->subpath = source_keys(from->subpath, &column->n_subpath);
 
 		/* A subpath changes the type. */
+		column->type = palloc(sizeof(Drill__Type));
 		type_encode(((const Column *) lfirst(defined))->type, column->type);
 		message->columns[message->n_columns++] = column;
 	}

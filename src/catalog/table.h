@@ -23,7 +23,7 @@ extern const TableEstimate *table_estimate_records(const FileSource *source);
 /* Whichever of those two suits the scan. */
 extern const TableEstimate *table_estimate_scan(const Rel *scan);
 
-/* What table_estimate has given in this statement, or a null pointer. */
+/* What table_estimate would give without asking, or a null pointer. */
 extern const TableEstimate *table_known_estimate(Oid relation);
 
 /*

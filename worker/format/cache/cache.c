@@ -101,6 +101,7 @@ static uint64_t
 hash_column(uint64_t hash, const Drill__ScanColumn *column, DataType type)
 {
 	hash = hash_combine(hash_combine(hash, hash_bytes(&type, sizeof type)), column->n_field);
+	hash = hash_combine(hash, column->exact_case);
 	for (size_t i = 0; i < column->n_field; i++)
 		hash = add_text(hash, column->field[i]);
 	for (size_t i = 0; i < column->n_subpath; i++)

@@ -70,8 +70,10 @@ path_split(const char *name, bool is_folder, Arena *arena, PathParts *out)
 static const PathFolder *
 folder_with_key(const Drill__ScanColumn *column, const PathParts *parts)
 {
+	int (*compare)(const char *, const char *) = column->exact_case ? strcmp : strcasecmp;
+
 	for (uint32_t i = 0; column->n_field == 1 && i < parts->folder_count; i++)
-		if (parts->folders[i].key && strcasecmp(parts->folders[i].key, column->field[0]) == 0)
+		if (parts->folders[i].key && compare(parts->folders[i].key, column->field[0]) == 0)
 			return &parts->folders[i];
 	return NULL;
 }
