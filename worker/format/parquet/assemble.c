@@ -5,6 +5,7 @@
 #include "format/parquet/assemble.h"
 
 #include "expr/cast.h"
+#include "format/parquet/lists.h"
 #include "format/parquet/render.h"
 #include "proto/array.h"
 
@@ -157,8 +158,7 @@ append_element(Assembler *assembler, const Field *element, DataType type, Layout
 		TRY(render_cell(assembler, element, &cell, err) &&
 			(type.id != TYPE_TEXT || json_as_text(assembler->speller, &cell, err)));
 
-	if (out->size + array_element_size(value, layout) > out->capacity)
-		TRY(buffer_reserve(out, 2 * (out->size + array_element_size(value, layout)), err));
+	TRY(speller_reserve(assembler->speller, array_element_size(value, layout), err));
 	out->size = array_element_write(out->data + out->size, value, layout) - out->data;
 	return true;
 }
@@ -240,6 +240,14 @@ finish_row(Assembler *assembler, size_t *starts)
 	}
 }
 
+/* Whether each row holds one list, whose elements need no change. */
+static bool
+is_plain_list(const Binding *binding)
+{
+	return binding->kind == BINDING_ARRAY && binding->target->repetition == 1 &&
+		   binding->target->children->kind == FIELD_SCALAR && binding->type.element != TYPE_JSONB;
+}
+
 bool
 assemble_column(const Binding *binding, Entries *const *leaves, int64_t first_row, Selection rows,
 				Speller *speller, Vector *out, Error *err)
@@ -258,6 +266,8 @@ assemble_column(const Binding *binding, Entries *const *leaves, int64_t first_ro
 		TRY(entries_collect(leaves[i], first_row, rows, speller->arena, err));
 
 	*out = vector_create(binding->type, rows.count, speller->arena);
+	if (is_plain_list(binding))
+		return lists_to_arrays(leaves[0], target->definition, rows.count, speller->arena, out, err);
 	speller->out->size = 0;
 	for (uint32_t row = 0; row < rows.count; row++)
 	{

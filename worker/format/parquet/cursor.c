@@ -23,6 +23,8 @@ cursor_start(Cursor *cursor, const File *file, const Footer *footer, const Chunk
 			 const Declared *declared, Error *err)
 {
 	cursor->declared = declared;
+	cursor->is_text = (atomic_bool *) &chunk->is_text;
+	cursor->has_unchecked_pages = false;
 	cursor->dictionary.exists = false;
 	cursor->dictionary.is_loaded = false;
 	cursor->entries_ahead = chunk->value_count;
@@ -38,6 +40,8 @@ cursor_next_page(Cursor *cursor, Error *err)
 	PageHeader *header = &cursor->header;
 
 	cursor->pages.counts->pages_skipped += header->value_count > 0 && !cursor->is_loaded;
+	cursor->has_unchecked_pages |=
+		header->value_count > 0 && (!cursor->is_loaded || cursor->values.unchecked_size > 0);
 	cursor->is_loaded = false;
 	if (cursor->entries_ahead == 0)
 		return error_damaged(err, "its pages hold fewer rows than the row group");
@@ -185,6 +189,7 @@ cursor_load(Cursor *cursor, Error *err)
 	TRY(values_open(&cursor->values, leaf, header->encoding, body, header->value_count,
 					&cursor->arena, err));
 	cursor->values.dictionary = &dictionary->vector;
+	cursor->values.is_known_text = *cursor->is_text;
 	cursor->is_loaded = true;
 	return true;
 }
@@ -208,6 +213,9 @@ cursor_read_values(Cursor *cursor, Selection selection, Arena *arena, Vector *ou
 	if (has_codes && !cursor->dictionary.is_loaded)
 		return error_damaged(err, "a page has codes but there is no dictionary");
 	TRY(values_read(&cursor->values, selection, arena, out, err));
+	if (cursor->values.kind == VALUES_STRINGS && cursor->values.unchecked_size == 0 &&
+		cursor->entries_ahead == 0 && !cursor->has_unchecked_pages)
+		*cursor->is_text = true;
 	return (has_codes && cursor->dictionary.is_declared) ||
 		   declared_apply(cursor->declared, selection.count, arena, out, err);
 }

@@ -27,6 +27,8 @@ typedef struct Dictionary
 typedef struct Cursor
 {
 	const Declared *declared;
+	atomic_bool *is_text; /* the chunk's */
+	bool has_unchecked_pages;
 	PageStream pages;
 	Dictionary dictionary;
 	int64_t entries_ahead; /* in the pages after this one */

@@ -13,6 +13,8 @@
 /* Bit-packed numbers come in groups of eight, which start on a byte. */
 #define GROUP 8
 
+#define PREFETCH_DISTANCE 2048
+
 static ALWAYS_INLINE uint32_t
 packed_number(const uint8_t *packed, uint64_t index, uint32_t width)
 {
@@ -198,6 +200,16 @@ narrow(const uint32_t *numbers, uint32_t count, uint8_t *restrict out)
 }
 
 static uint32_t
+count_equal(const uint8_t *levels, uint32_t count, uint8_t level)
+{
+	uint32_t equal = 0;
+
+	for (size_t i = 0; i < count; i++)
+		equal += levels[i] == level;
+	return equal;
+}
+
+static uint32_t
 mark_nulls(const uint32_t *levels, uint32_t count, uint32_t defined, uint8_t *restrict nulls)
 {
 	uint32_t null_count = 0;
@@ -310,6 +322,9 @@ cut_string(Bytes *input, uint32_t *length)
 {
 	const uint32_t filler = LENGTH_FILLER;
 
+	/* Each length tells where the next is, so a miss would hold up all that follows. */
+	__builtin_prefetch(input->next + PREFETCH_DISTANCE);
+	__builtin_prefetch(input->next + PREFETCH_DISTANCE + 64);
 	*length = load_uint32(input->next);
 	TRY(sizeof filler + (size_t) *length <= bytes_size(*input));
 	memcpy(input->next, &filler, sizeof filler);
@@ -360,6 +375,18 @@ cut_picked_strings(Bytes *shared, const uint32_t *picks, uint32_t count, uint32_
 }
 
 static bool
+skip_strings(Bytes *shared, uint32_t count)
+{
+	Bytes input = *shared;
+	uint32_t length;
+
+	for (size_t i = 0; i < count; i++)
+		TRY(cut_string(&input, &length));
+	*shared = input;
+	return true;
+}
+
+static bool
 is_ascii(const uint8_t *bytes, size_t size)
 {
 	int8_t least = 1;
@@ -396,6 +423,7 @@ const DecodeKernels KERNELS_DEFINE(decode_kernels) = {
 	.unpack_picks = unpack_picks,
 	.greatest = greatest,
 	.narrow = narrow,
+	.count_equal = count_equal,
 	.mark_nulls = mark_nulls,
 	.rank = rank,
 	.shift_int32 = shift_int32,
@@ -404,6 +432,7 @@ const DecodeKernels KERNELS_DEFINE(decode_kernels) = {
 	.swap_integers = swap_integers,
 	.cut_strings = cut_strings,
 	.cut_picked_strings = cut_picked_strings,
+	.skip_strings = skip_strings,
 	.is_ascii = is_ascii,
 	.are_ascii = are_ascii,
 };

@@ -30,6 +30,8 @@ typedef struct DecodeKernels
 	/* out[i] = numbers[i], cut to a byte. */
 	void (*narrow)(const uint32_t *numbers, uint32_t count, uint8_t *out);
 
+	uint32_t (*count_equal)(const uint8_t *levels, uint32_t count, uint8_t level);
+
 	/* nulls[i] = levels[i] < defined.  Returns how many are NULL. */
 	uint32_t (*mark_nulls)(const uint32_t *levels, uint32_t count, uint32_t defined,
 						   uint8_t *nulls);
@@ -59,6 +61,8 @@ typedef struct DecodeKernels
 	/* The same up to the last pick, with views of the picks alone. */
 	bool (*cut_picked_strings)(Bytes *input, const uint32_t *picks, uint32_t count,
 							   uint32_t *scratch, StringView *out);
+
+	bool (*skip_strings)(Bytes *input, uint32_t count);
 
 	/* Whether every byte is from 1 to 127. */
 	bool (*is_ascii)(const uint8_t *bytes, size_t size);

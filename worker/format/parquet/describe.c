@@ -8,18 +8,27 @@
 
 #include "format/facts.h"
 #include "format/parquet/binding.h"
-#include "format/parquet/page.h"
 #include "format/parquet/range.h"
+#include "format/parquet/tally.h"
 #include "format/remembered.h"
 
 /* So many row groups have their dictionary's header read, where the footer lacks its size. */
 #define SAMPLED_GROUPS 4
 
+/*
+ * Integers with no dictionary are the likely keys of joins, and their range
+ * says little: so the first row group of a few such columns is counted.  That
+ * takes about a millisecond each, which only a large file repays.
+ */
+#define MOST_COUNTED_COLUMNS 8
+#define LEAST_COUNTED_GROUPS 8
+
 typedef struct Describer
 {
 	const File *file;
 	const Footer *footer;
-	PageStream pages;
+	Cursor cursor;
+	int counted_columns;
 	Arena scratch;
 } Describer;
 
@@ -63,9 +72,9 @@ sample_dictionary(Describer *describer, const Leaf *leaf, const Chunk *chunk, do
 	Error ignored;
 	double entry_size;
 
-	if (!page_stream_start(&describer->pages, describer->file, describer->footer, chunk,
+	if (!page_stream_start(&describer->cursor.pages, describer->file, describer->footer, chunk,
 						   &ignored) ||
-		!page_next(&describer->pages, &header, &ignored) || header.type != PAGE_DICTIONARY ||
+		!page_next(&describer->cursor.pages, &header, &ignored) || header.type != PAGE_DICTIONARY ||
 		header.value_count == 0)
 		return;
 	entry_size = (double) header.size / header.value_count;
@@ -112,6 +121,35 @@ describe_nested(const RowGroup *group, const Field *field)
 	return facts;
 }
 
+/* Values often come in runs, and it is the runs that are like random draws. */
+static void
+count_distinct(Describer *describer, const Declared *declared, uint32_t leaf, double rows,
+			   FieldFacts *facts)
+{
+	const Footer *footer = describer->footer;
+	const Chunk *chunk;
+	FieldFacts part = {.type = facts->type};
+	FactsSum sum = {0};
+	Tally tally;
+	Error ignored;
+
+	if (footer->row_group_count < LEAST_COUNTED_GROUPS)
+		return;
+	chunk = &footer->row_groups->chunks[leaf];
+	if (chunk->value_count < BATCH_ROWS || chunk->value_count > TALLY_MOST_ROWS ||
+		describer->counted_columns++ >= MOST_COUNTED_COLUMNS)
+		return;
+	if (!cursor_start(&describer->cursor, describer->file, footer, chunk, declared, &ignored) ||
+		!tally_integers(&describer->cursor, chunk->value_count, &describer->scratch, &tally,
+						&ignored))
+		return;
+	part.distinct = tally.distinct;
+	facts_add(&sum, &part, tally.runs, rows / (double) chunk->value_count);
+	facts_total(&sum, &part);
+	if (part.distinct > 0 && (facts->distinct < 0 || part.distinct < facts->distinct))
+		facts->distinct = part.distinct;
+}
+
 static FieldFacts
 describe_field(Describer *describer, const Field *field)
 {
@@ -134,6 +172,8 @@ describe_field(Describer *describer, const Field *field)
 		facts_add(&sum, &part, (double) group->rows, 1);
 	}
 	facts_total(&sum, &facts);
+	if (sum.parts_with_distinct == 0 && type_is_integer(facts.type))
+		count_distinct(describer, &declared, field->first_leaf, sum.rows, &facts);
 	facts.type_name = facts.type.id == TYPE_OPAQUE ? "timetz" : NULL;
 	facts.untyped = leaf->annotation == ANNOTATION_NULL &&
 					(field->kind == FIELD_SCALAR || facts.type.id == TYPE_ARRAY);
@@ -171,11 +211,10 @@ load_facts(const File *file, Memory *memory, void **out, Error *err)
 {
 	Memory *scratch = memory_create(memory, "Parquet statistics", MEMORY_UNLIMITED);
 	ReadCounts counts = {0};
-	Describer describer = {.file = file,
-						   .pages = {.counts = &counts, .input.memory = scratch},
-						   .scratch.memory = scratch};
+	Describer describer = {.file = file, .scratch.memory = scratch};
 	bool is_done;
 
+	cursor_init(&describer.cursor, decompressor_create(scratch), &counts, scratch);
 	*out = MEMORY_NEW(memory, FileFacts, 1);
 	is_done = footer_get(file, scratch, &describer.footer, err) &&
 			  describe_fields(&describer, memory, *out, err);

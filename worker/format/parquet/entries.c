@@ -12,6 +12,8 @@
 /* How many levels are unpacked at a time. */
 #define BLOCK BATCH_ROWS
 
+#define LEAST_LEAP 16
+
 /* The state of one entries_collect. */
 typedef struct Collector
 {
@@ -124,7 +126,7 @@ static uint32_t
 find_stretch(Collector *collector)
 {
 	Entries *entries = collector->entries;
-	const char *repetitions = entries->ahead.data;
+	const uint8_t *repetitions = (const uint8_t *) entries->ahead.data;
 	uint32_t end = entries->ahead_next;
 	int64_t first = entries->rows_begun;
 	int64_t row = first;
@@ -137,22 +139,20 @@ find_stretch(Collector *collector)
 	else if (collector->is_in_wanted_row)
 		stop = row + (repetitions[end] == 0);
 
+	/* An entry starts one row at most, so as many as there are rows to go can be taken at once. */
+	while (stop - row >= LEAST_LEAP && end < entries->ahead_count)
+	{
+		uint32_t leap = (uint32_t) MIN(stop - row, entries->ahead_count - end);
+
+		row += decode_kernels()->count_equal(repetitions + end, leap, 0);
+		end += leap;
+	}
 	for (; end < entries->ahead_count && row + (repetitions[end] == 0) <= stop; end++)
 		row += repetitions[end] == 0;
 	if (collector->is_in_wanted_row)
 		collector->rows_found += row - first;
 	entries->rows_begun = row;
 	return end;
-}
-
-static uint32_t
-count_values(const uint8_t *definitions, uint32_t count, uint8_t defined)
-{
-	uint32_t values = 0;
-
-	for (uint32_t i = 0; i < count; i++)
-		values += definitions[i] == defined;
-	return values;
 }
 
 /* Goes through the unpacked levels until they, or the wanted rows, end. */
@@ -165,6 +165,7 @@ collect_block(Collector *collector, Error *err)
 	uint32_t picks[BLOCK];
 	uint32_t pick_count = 0;
 	uint32_t passed = 0;
+	uint32_t span = 0;
 
 	while (entries->ahead_next < entries->ahead_count)
 	{
@@ -177,23 +178,23 @@ collect_block(Collector *collector, Error *err)
 			break;
 		entries->ahead_next = find_stretch(collector);
 		count = entries->ahead_next - first;
-		values =
-			count_values(definitions + first, count, entries->cursor.declared->leaf.max_definition);
+		values = decode_kernels()->count_equal(definitions + first, count,
+											   entries->cursor.declared->leaf.max_definition);
 		if (collector->is_in_wanted_row)
 		{
 			TRY(buffer_append(&entries->repetitions, repetitions + first, count, err));
 			TRY(buffer_append(&entries->definitions, definitions + first, count, err));
-			for (uint32_t i = 0; i < values; i++)
-				picks[pick_count++] = passed + i;
+			for (uint32_t i = 0; (collector->rows.picks || passed > 0) && i < values; i++)
+				picks[pick_count + i] = passed + i;
+			pick_count += values;
+			span = values > 0 ? passed + values : span;
 		}
 		passed += values;
 	}
 	if (pick_count > 0)
-	{
-		TRY(append_values(entries, selection_of_picks(picks, pick_count), collector->arena, err));
-		passed -= picks[pick_count - 1] + 1;
-	}
-	return values_skip(&entries->cursor.values, passed, err);
+		TRY(append_values(entries, (Selection){span > pick_count ? picks : NULL, pick_count, span},
+						  collector->arena, err));
+	return values_skip(&entries->cursor.values, passed - span, err);
 }
 
 bool

@@ -2,10 +2,12 @@
  * footer.h
  *		The metadata that ends a Parquet file.
  *
- * A footer never changes once parsed, so threads and queries share it.
+ * Threads and queries share a footer.  Only Chunk.is_text changes once it is parsed.
  */
 #ifndef DRILL_PARQUET_FOOTER_H
 #define DRILL_PARQUET_FOOTER_H
+
+#include <stdatomic.h>
 
 #include "format/parquet/schema.h"
 #include "storage/file.h"
@@ -60,8 +62,9 @@ typedef struct Chunk
 	int64_t uncompressed_size;
 	int64_t codec;
 	bool is_encrypted;
-	bool is_elsewhere; /* in another file */
-	bool is_all_coded; /* every data page is known to use the dictionary */
+	bool is_elsewhere;	 /* in another file */
+	bool is_all_coded;	 /* every data page is known to use the dictionary */
+	atomic_bool is_text; /* a query has read all its data pages, and found only valid text */
 	Statistics statistics;
 	Extent column_index;
 	Extent offset_index;

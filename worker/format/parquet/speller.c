@@ -9,39 +9,46 @@
 #include "expr/cast.h"
 #include "proto/decimal.h"
 
-static bool
-needs_escape(unsigned char byte)
-{
-	return byte < ' ' || byte == '"' || byte == '\\';
-}
+/* A string is escaped in slices, so that room for the worst case stays small. */
+#define SLICE 1024
+#define LONGEST_ESCAPE 6
 
-static bool
-write_escape(Speller *speller, unsigned char byte, Error *err)
+static char *
+escape(const char *text, size_t size, char *out)
 {
 	static const char digits[] = "0123456789abcdef";
 
-	if (byte >= ' ')
-		return speller_write(speller, (char[]){'\\', (char) byte}, 2, err);
-	return speller_literal(speller, "\\u00", err) &&
-		   speller_write(speller, (char[]){digits[byte >> 4], digits[byte & 15]}, 2, err);
+	for (size_t i = 0; i < size; i++)
+	{
+		unsigned char byte = text[i];
+
+		if (UNLIKELY(byte < ' '))
+		{
+			out = mempcpy(out, (char[]){'\\', 'u', '0', '0', digits[byte >> 4], digits[byte & 15]},
+						  LONGEST_ESCAPE);
+			continue;
+		}
+		if (UNLIKELY(byte == '"' || byte == '\\'))
+			*out++ = '\\';
+		*out++ = (char) byte;
+	}
+	return out;
 }
 
 bool
 speller_string(Speller *speller, const char *text, size_t size, Error *err)
 {
-	size_t written = 0;
+	Buffer *out = speller->out;
 
 	TRY(speller_literal(speller, "\"", err));
-	for (size_t i = 0; i < size; i++)
+	for (size_t done = 0; done < size; done += SLICE)
 	{
-		if (LIKELY(!needs_escape(text[i])))
-			continue;
-		TRY(speller_write(speller, text + written, i - written, err));
-		TRY(write_escape(speller, text[i], err));
-		written = i + 1;
+		size_t slice = MIN(size - done, SLICE);
+
+		TRY(speller_reserve(speller, slice * LONGEST_ESCAPE, err));
+		out->size = escape(text + done, slice, out->data + out->size) - out->data;
 	}
-	return speller_write(speller, text + written, size - written, err) &&
-		   speller_literal(speller, "\"", err);
+	return speller_literal(speller, "\"", err);
 }
 
 /* JSON has "T" between date and time, and minutes in a zone. */
@@ -111,12 +118,14 @@ speller_text(Speller *speller, const void *value, DataType type, StringView *out
 		   format_cell(speller, &cell, type, out, err);
 }
 
-static bool
-write_decimal(Speller *speller, Int128 value, int scale, Error *err)
+bool
+speller_decimal(Speller *speller, Int128 value, int scale, Error *err)
 {
-	char text[DECIMAL_TEXT_SIZE];
+	Buffer *out = speller->out;
 
-	return speller_write(speller, text, decimal_format(value, scale, text), err);
+	TRY(speller_reserve(speller, DECIMAL_TEXT_SIZE, err));
+	out->size += decimal_format(value, scale, out->data + out->size);
+	return true;
 }
 
 bool
@@ -129,9 +138,9 @@ speller_value(Speller *speller, const void *value, DataType type, Error *err)
 		return speller_string(speller, string_bytes(value), ((const StringView *) value)->length,
 							  err);
 	if (type.id == TYPE_INT2 || type.id == TYPE_INT4)
-		return write_decimal(speller, *(const int32_t *) value, 0, err);
+		return speller_decimal(speller, *(const int32_t *) value, 0, err);
 	if (type.id == TYPE_INT8)
-		return write_decimal(speller, *(const int64_t *) value, 0, err);
+		return speller_decimal(speller, *(const int64_t *) value, 0, err);
 
 	cell = load_cell(value, type);
 	TRY(format_cell(speller, &cell, type, &text, err));

@@ -15,16 +15,23 @@ typedef struct Speller
 	Buffer *out;
 } Speller;
 
+/* Makes room for so many more bytes. */
+MUST_CHECK static inline bool
+speller_reserve(Speller *speller, size_t size, Error *err)
+{
+	Buffer *out = speller->out;
+
+	return LIKELY(out->size + size < out->capacity) ||
+		   buffer_reserve(out, out->size + size + 1, err);
+}
+
 /* The bytes as they are. */
 MUST_CHECK static inline bool
 speller_write(Speller *speller, const void *bytes, size_t size, Error *err)
 {
-	Buffer *out = speller->out;
-
-	if (UNLIKELY(out->size + size >= out->capacity))
-		return buffer_append(out, bytes, size, err);
-	memcpy(out->data + out->size, bytes, size);
-	out->size += size;
+	TRY(speller_reserve(speller, size, err));
+	memcpy(speller->out->data + speller->out->size, bytes, size);
+	speller->out->size += size;
 	return true;
 }
 
@@ -32,6 +39,8 @@ speller_write(Speller *speller, const void *bytes, size_t size, Error *err)
 
 /* Valid UTF-8, as a JSON string. */
 MUST_CHECK bool speller_string(Speller *speller, const char *text, size_t size, Error *err);
+
+MUST_CHECK bool speller_decimal(Speller *speller, Int128 value, int scale, Error *err);
 
 /* A value in the type's canonical layout. */
 MUST_CHECK bool speller_value(Speller *speller, const void *value, DataType type, Error *err);

@@ -59,19 +59,9 @@ values_open(Values *values, const Leaf *leaf, int64_t encoding, Bytes input, uin
 		return open_codes(values, input, err);
 	if (values->kind == VALUES_BOOLEANS && (encoding == ENCODING_PLAIN || encoding == ENCODING_RLE))
 		return open_booleans(values, encoding, input, err);
-	return encoding == ENCODING_PLAIN ||
-		   transcode_to_plain(leaf, encoding, input, most, arena, &values->plain, err);
-}
-
-static bool
-skip_strings(Bytes *shared, uint32_t count)
-{
-	Bytes input = *shared;
-	Bytes string;
-
-	for (uint32_t i = 0; i < count; i++)
-		TRY(bytes_take_prefixed(&input, &string));
-	*shared = input;
+	TRY(encoding == ENCODING_PLAIN ||
+		transcode_to_plain(leaf, encoding, input, most, arena, &values->plain, err));
+	values->unchecked_size = bytes_size(values->plain);
 	return true;
 }
 
@@ -84,7 +74,7 @@ values_skip(Values *values, uint32_t count, Error *err)
 	if (values->kind == VALUES_FIXED)
 		is_done = bytes_take(&values->plain, (uint64_t) count * values->leaf->width, &skipped);
 	else if (values->kind == VALUES_STRINGS)
-		is_done = skip_strings(&values->plain, count);
+		is_done = decode_kernels()->skip_strings(&values->plain, count);
 	else
 		is_done = hybrid_skip(&values->runs, count);
 	return is_done || error_cut_short(err);
@@ -163,9 +153,11 @@ read_strings(Values *values, Selection selection, Arena *arena, Vector *out, Err
 	TRY(size <= STRING_MOST_BYTES || check_lengths(strings, selection.count, err));
 
 	/* If the range is not all text, convert_strings looks at just the picks. */
-	is_checked = values->leaf->meaning == MEANING_TEXT &&
-				 selection.count >= selection.span / SPARSE_STRINGS &&
-				 (kernels->is_ascii(start, size) || utf8_is_text((const char *) start, size));
+	is_checked = values->is_known_text ||
+				 (values->leaf->meaning == MEANING_TEXT &&
+				  selection.count >= selection.span / SPARSE_STRINGS &&
+				  (kernels->is_ascii(start, size) || utf8_is_text((const char *) start, size)));
+	values->unchecked_size -= is_checked ? size : 0;
 	return convert_strings(values->leaf, strings, selection.count, is_checked, arena, out, err);
 }
 

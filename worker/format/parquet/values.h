@@ -24,6 +24,8 @@ typedef struct Values
 	Bytes plain;
 	Hybrid runs;
 	const Vector *dictionary; /* for codes; the caller sets it */
+	bool is_known_text;		  /* likewise: strings need no check */
+	size_t unchecked_size;	  /* of the bytes of plain, passed or not, not yet seen to be text */
 } Values;
 
 /* The page has at most most values.  Some encodings are decoded into arena at once. */

@@ -128,7 +128,6 @@ write_scaled(Decoder *decoder, Bytes input, uint32_t width, uint32_t scale)
 {
 	Bytes bytes;
 	Int128 value;
-	char text[DECIMAL_TEXT_SIZE];
 
 	TRY(take(decoder, &input, width, &bytes));
 	value = bytes.end[-1] >= 0x80 ? -1 : 0;
@@ -136,8 +135,7 @@ write_scaled(Decoder *decoder, Bytes input, uint32_t width, uint32_t scale)
 	if (scale > INT128_DIGITS || value >= decimal_powers[INT128_DIGITS] ||
 		value <= -decimal_powers[INT128_DIGITS])
 		return error_invalid(decoder);
-	return speller_write(decoder->speller, text, decimal_format(value, (int) scale, text),
-						 decoder->err);
+	return speller_decimal(decoder->speller, value, (int) scale, decoder->err);
 }
 
 static bool
