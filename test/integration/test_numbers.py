@@ -143,6 +143,9 @@ def test_shortest_floats(local_db):
     doubles += [2.0**power for power in range(-1074, 1024)] + [float(f"{d}e{e}") for d in (1, 5, 9) for e in range(-30, 40)]
     singles = [struct.unpack("f", random.randbytes(4))[0] for _ in range(1500)]
     singles += [2.0**power for power in range(-149, 128)] + [float(random.randrange(2**23, 2**34)) for _ in range(1500)]
+    short = [float(f"{random.randrange(10**random.randint(1, 16))}e-{random.randrange(25)}") for _ in range(3000)]
+    doubles += short
+    singles += short
     make_table(local_db, "doubles", "x float8", [(x,) for x in doubles if math.isfinite(x)])
     make_table(local_db, "singles", "x real", [(x,) for x in singles if math.isfinite(x)])
     for table in ("doubles", "singles"):

@@ -13,6 +13,7 @@
 
 #include "expr/cast.h"
 #include "expr/core/compare_kernels.h"
+#include "expr/evaluate/lookup_kernels.h"
 #include "expr/number/numeric.h"
 #include "expr/number/scaled.h"
 #include "proto/decimal.h"
@@ -117,6 +118,33 @@ variants_agree(void **state)
 			check_arithmetic_variant(isa, operation, &a, &b);
 		check_compare_variant(isa, (Test){random() % 3, random() % 2}, &a, &b);
 		arena_reset(&arena);
+	}
+}
+
+static void
+small_dictionaries_are_looked_up(void **state)
+{
+	for (int round = 0; round < 1000; round++)
+	{
+		bool booleans = round % 2;
+		Vector vector = random_vector(LAYOUT_INT64, round % 40, false);
+		uint32_t codes[ROWS];
+		int64_t out[ROWS];
+		uint32_t done;
+
+		vector.form = VECTOR_DICTIONARY;
+		vector.layout = booleans ? LAYOUT_BOOL : LAYOUT_INT64;
+		vector.dictionary_size = 1 + random() % (booleans ? 300 : 20);
+		vector.codes = codes;
+		for (uint32_t i = 0; booleans && i < vector.dictionary_size; i++)
+			((uint8_t *) vector.values)[i] = random() % 2;
+		for (int row = 0; row < ROWS; row++)
+			codes[row] = random() % vector.dictionary_size;
+		cpu_isa = random() % (cpu_best_isa() + 1);
+		done = lookup_kernels()->look_up(&vector, ROWS, out);
+		if (done > 0)
+			assert_memory_equal(out, vector_flatten(&vector, done, &arena).values,
+								done * layout_width(vector.layout));
 	}
 }
 
@@ -298,6 +326,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(variants_agree, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(small_dictionaries_are_looked_up, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(scaled_vectors_are_exact, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(decimals_survive_their_text, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(division_picks_postgres_scale, set_up, tear_down),

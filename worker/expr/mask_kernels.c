@@ -6,25 +6,57 @@
 
 #include "base/error.h"
 
-_Static_assert(BATCH_ROWS <= UINT16_MAX, "rows are counted in 16 bits");
+/* Masks are worked on eight rows to a word, wherever they start. */
+typedef uint64_t Octet __attribute__((aligned(1)));
+
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
+
+/* So many words can be added up before a byte overflows. */
+#define SUMMED_OCTETS 252
+
+static inline uint32_t
+add_bytes(uint64_t word)
+{
+	uint64_t even = UINT64_C(0x00ff00ff00ff00ff);
+
+	return ((word & even) + (word >> 8 & even)) * UINT64_C(0x0001000100010001) >> 48;
+}
+
+static ALWAYS_INLINE uint32_t
+keep_rows(uint8_t *restrict mask, const uint8_t *test, uint64_t flip, const uint8_t *nulls,
+		  uint64_t if_null, uint32_t count)
+{
+	size_t octets = count / 8;
+	uint32_t left = 0;
+
+	for (size_t first = 0; first < octets; first += SUMMED_OCTETS)
+	{
+		size_t end = MIN(octets, first + SUMMED_OCTETS);
+		uint64_t sums = 0;
+
+		for (size_t i = first; i < end; i++)
+		{
+			uint64_t null = nulls ? ((const Octet *) nulls)[i] : 0;
+
+			sums += ((Octet *) mask)[i] &=
+				((((const Octet *) test)[i] ^ flip) & ~null) | (null & if_null);
+		}
+		left += add_bytes(sums);
+	}
+	for (size_t i = octets * 8; i < count; i++)
+		left += mask[i] &= nulls && nulls[i] ? if_null : test[i] ^ flip;
+	return left;
+}
 
 static uint32_t
-keep(uint8_t *restrict mask, const uint8_t *test, bool wanted, const uint8_t *nulls,
-	 bool keep_nulls, uint32_t count)
+keep(uint8_t *mask, const uint8_t *test, bool wanted, const uint8_t *nulls, bool keep_nulls,
+	 uint32_t count)
 {
-	uint8_t flip = !wanted;
-	uint16_t left = 0;
+	uint64_t flip = wanted ? 0 : EVERY_BYTE;
 
 	if (!nulls)
-		for (size_t i = 0; i < count; i++)
-			left += mask[i] &= test[i] ^ flip;
-	else if (keep_nulls)
-		for (size_t i = 0; i < count; i++)
-			left += mask[i] &= (test[i] ^ flip) | nulls[i];
-	else
-		for (size_t i = 0; i < count; i++)
-			left += mask[i] &= (test[i] ^ flip) & ~nulls[i];
-	return left;
+		return keep_rows(mask, test, flip, NULL, 0, count);
+	return keep_rows(mask, test, flip, nulls, keep_nulls ? EVERY_BYTE : 0, count);
 }
 
 static void

@@ -12,10 +12,6 @@
 #include "expr/number/spelling.h"
 #include "expr/number/values.h"
 
-/* The largest powers of ten that each float type holds exactly. */
-#define FLOAT4_EXACT_POWER 10
-#define FLOAT8_EXACT_POWER 22
-
 bool
 number_cast_exists(DataType from, DataType to)
 {
@@ -49,9 +45,6 @@ divides_exactly(const Numeric *value, bool single)
 static bool
 numeric_to_float(Call *call, Vector *result, Error *err)
 {
-	static const double powers[FLOAT8_EXACT_POWER + 1] = {
-		1e0,  1e1,	1e2,  1e3,	1e4,  1e5,	1e6,  1e7,	1e8,  1e9,	1e10, 1e11,
-		1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 	bool single = call->type.id == TYPE_FLOAT4;
 
 	if (!single && scaled_to_float8(call->args[0], call->rows, result->values))
@@ -66,7 +59,8 @@ numeric_to_float(Call *call, Vector *result, Error *err)
 		if (divides_exactly(&value, single))
 		{
 			/* Rounding a double's quotient to a float is as good as a float's own. */
-			float_store(result, row, (double) (int64_t) value.small / powers[value.scale]);
+			float_store(result, row,
+						(double) (int64_t) value.small / exact_power_of_ten(value.scale));
 			continue;
 		}
 		TRY(numeric_to_text(&value, call->arena, &text, err));

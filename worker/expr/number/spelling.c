@@ -158,6 +158,25 @@ reads_back(Digits candidate, double value, bool single)
 		   !is_halfway(candidate, single ? FLT_MANT_DIG : DBL_MANT_DIG);
 }
 
+/*
+ * Most floats were written with few digits.  A division of exact floats reads
+ * those back, and no other number of so few digits can give the same float.
+ */
+static bool
+few_digits(double value, bool single, Digits *out)
+{
+	double bound = exact_power_of_ten(single ? FLT_DIG : DBL_DIG);
+	int scale = single ? FLOAT4_EXACT_POWER : FLOAT8_EXACT_POWER;
+	double quotient;
+
+	TRY(value < bound);
+	while (value * exact_power_of_ten(scale) >= bound)
+		scale--;
+	*out = (Digits){llround(value * exact_power_of_ten(scale)), -scale};
+	quotient = (double) out->digits / exact_power_of_ten(scale);
+	return (single ? (float) quotient : quotient) == value;
+}
+
 /* Of a positive, finite value; they may end in zeros. */
 static Digits
 shortest_digits(double value, bool single)
@@ -197,7 +216,8 @@ format_float(double value, bool single, char *out)
 	if (isinf(value) || value == 0)
 		return stpcpy(next, value == 0 ? "0" : "Infinity") - out;
 
-	shortest = shortest_digits(fabs(value), single);
+	if (!few_digits(fabs(value), single, &shortest))
+		shortest = shortest_digits(fabs(value), single);
 	for (; shortest.digits % 10 == 0; shortest.exponent++)
 		shortest.digits /= 10;
 	count = (int) decimal_format(shortest.digits, 0, next);

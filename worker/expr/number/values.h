@@ -8,6 +8,20 @@
 #include "expr/number/errors.h"
 #include "proto/vector.h"
 
+/* The largest powers of ten that each float type holds exactly. */
+#define FLOAT4_EXACT_POWER 10
+#define FLOAT8_EXACT_POWER 22
+
+static inline double
+exact_power_of_ten(int exponent)
+{
+	static const double powers[FLOAT8_EXACT_POWER + 1] = {
+		1e0,  1e1,	1e2,  1e3,	1e4,  1e5,	1e6,  1e7,	1e8,  1e9,	1e10, 1e11,
+		1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+	return powers[exponent];
+}
+
 static inline bool
 type_is_number(DataType type)
 {
