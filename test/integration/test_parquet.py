@@ -1,6 +1,7 @@
 """Flat Parquet columns: types, encodings, codecs, declared types, and files that must be refused."""
 
 import datetime as dt
+import re
 import struct
 import uuid
 from dataclasses import replace
@@ -246,6 +247,25 @@ def test_pages_without_a_wanted_row_are_not_read(local_db, folder):
     assert local_db.value("SELECT count(*) FROM t") == 300
     assert local_db.execute("SELECT c FROM t WHERE n % 200 = 7 ORDER BY n") == [("value 7",), ("value 207",)]
     assert "checksum" in str(local_db.error("SELECT c FROM t"))
+
+
+def test_a_huge_row_group_is_read_in_portions(db, folder):
+    """The file is one page of 9,999 rows, repeated."""
+    pages, rows = 333, 9999
+
+    def repeat(footer):
+        metadata = footer[4][0][1][0][3]
+        footer[4][0][3] = metadata[5] = I64(pages * rows)
+        metadata.update({7: I64(pages * metadata[7]), 13: [{1: 0, 2: 0, 3: pages}]})
+
+    data = parquet.encode([Column("c", types.INT32)], [(n % 100 or None,) for n in range(rows)], dictionary=False,
+                          statistics=False, compression="zstd", edit_footer=repeat)
+    footer_start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    (folder / "t.parquet").write_bytes(data[:4] + data[4:footer_start] * pages + data[footer_start:])
+    db.foreign_table("t", "c int", folder)
+    sql = "SELECT count(*), count(c), sum(c) FROM t"
+    assert db.execute(sql) == [(pages * rows, pages * (rows - 100), pages * sum(n % 100 for n in range(rows)))]
+    assert db.mode != "local" or re.search(r"Row Groups\D+3\b", db.explain(sql, "ANALYZE"))
 
 
 def test_wide_rows_fit_a_small_memory_limit(local_db, folder):

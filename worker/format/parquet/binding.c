@@ -112,7 +112,7 @@ follow_path(Binder *binder, const Drill__ScanColumn *column)
 	const Binding *binding = binder->binding;
 
 	for (size_t i = 0; i < column->n_field; i++)
-		TRY(follow_key(binder, column->field[i], false));
+		TRY(follow_key(binder, column->field[i], column->exact_case));
 
 	/* Text that is declared jsonb is JSON, whatever its annotation. */
 	if (binding->target->kind == FIELD_SCALAR &&

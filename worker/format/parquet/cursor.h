@@ -59,7 +59,7 @@ MUST_CHECK bool cursor_next_page(Cursor *cursor, Error *err);
 /* Makes the levels and values of the current page readable. */
 MUST_CHECK bool cursor_load(Cursor *cursor, Error *err);
 
-/* Loads the dictionary, if the chunk has one.  Only for a cursor that has just started. */
+/* Loads the dictionary, if the chunk has one.  The cursor is at or before the first page. */
 MUST_CHECK bool cursor_peek_dictionary(Cursor *cursor, Error *err);
 
 /* Unpacks the next levels of either kind, with UNPACK_SLACK. */

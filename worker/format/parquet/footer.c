@@ -73,22 +73,22 @@ parse_encodings(Thrift *thrift, ThriftField list)
 	return has_codes && !has_other;
 }
 
-static bool
-parse_encoding_stats(Thrift *thrift, ThriftField list)
+static void
+parse_encoding_stats(Thrift *thrift, ThriftField list, Chunk *chunk)
 {
 	ThriftField element;
 	uint32_t left = thrift_list(thrift, list, &element);
-	bool is_all_coded = left > 0;
 
+	chunk->is_all_coded = left > 0;
 	for (; left > 0; left--)
 	{
 		int64_t members[4]; /* page type, encoding and count */
 
 		thrift_integers(thrift, element, members, LENGTH_OF(members));
 		if (members[1] != PAGE_DICTIONARY && !encoding_uses_dictionary(members[2]))
-			is_all_coded = false;
+			chunk->is_all_coded = false;
+		chunk->page_count += (int32_t) members[3];
 	}
-	return is_all_coded;
 }
 
 static void
@@ -112,7 +112,7 @@ parse_column_metadata(Thrift *thrift, Chunk *chunk)
 		else if (field.id == 2)
 			chunk->is_all_coded = parse_encodings(thrift, field);
 		else if (field.id == 13)
-			chunk->is_all_coded = parse_encoding_stats(thrift, field);
+			parse_encoding_stats(thrift, field, chunk);
 		else if (field.id != 12)
 			thrift_skip(thrift, field);
 		else if (thrift_enter(thrift, field))

@@ -61,6 +61,7 @@ typedef struct Chunk
 	int64_t value_count;
 	int64_t uncompressed_size;
 	int64_t codec;
+	int64_t page_count; /* 0 if unknown */
 	bool is_encrypted;
 	bool is_elsewhere;	 /* in another file */
 	bool is_all_coded;	 /* every data page is known to use the dictionary */

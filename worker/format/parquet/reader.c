@@ -1,6 +1,6 @@
 /*
  * reader.c
- *		Parquet as a Format.  A morsel is a row group.
+ *		Parquet as a Format.  A morsel is a row group, or a portion of a large one.
  *
  * The modules below report only what is wrong.  The names of the file and
  * the column are added here.
@@ -10,10 +10,14 @@
 #include "format/parquet/assemble.h"
 #include "format/parquet/describe.h"
 #include "format/parquet/flat.h"
+#include "format/parquet/portion.h"
 #include "format/parquet/prune.h"
 
 /* A window has fewer rows if its columns would take more than this. */
 #define WINDOW_BYTES (4 << 20)
+
+/* Even one value this large, in every row of a window, does no harm. */
+#define LEAST_WIDE_CHUNK (4 * WINDOW_BYTES / BATCH_ROWS)
 
 /* A window ends where a page does, to spare a copy, unless it would be shorter than this. */
 #define LEAST_CUT_WINDOW (BATCH_ROWS / 4)
@@ -22,6 +26,7 @@ typedef struct ParquetSource
 {
 	Source source;
 	const Footer *footer;
+	const Portion *portions; /* by the number of their morsel */
 	Binding *bindings;
 	const Environment *neutral; /* for spelling JSON, which no setting may change */
 } ParquetSource;
@@ -48,7 +53,8 @@ typedef struct ParquetReader
 	Buffer useless; /* the spans of rows to skip, by their first row */
 	size_t next_useless;
 	uint32_t most_rows;
-	int64_t first_row;
+	int64_t end_row;   /* of the morsel */
+	int64_t first_row; /* of the window */
 	uint32_t rows;
 } ParquetReader;
 
@@ -74,38 +80,6 @@ parquet_describe(const File *file, const ReadRequest *request, bool infer, Memor
 	return describe_file(file, memory, out, err) || name_place(file, NULL, err);
 }
 
-static Morsel
-morsel_of(const Footer *footer, uint32_t number)
-{
-	const RowGroup *group = &footer->row_groups[number];
-	Morsel morsel = {.offset = footer->data_end, .number = number};
-
-	for (uint32_t i = 0; i < footer->schema.leaf_count; i++)
-	{
-		const Chunk *chunk = &group->chunks[i];
-
-		if (chunk->is_encrypted || chunk->is_elsewhere)
-			continue;
-		morsel.offset = MIN(morsel.offset, (uint64_t) chunk->pages.offset);
-		morsel.size += chunk->pages.size;
-	}
-	return morsel;
-}
-
-static bool
-list_morsels(ParquetSource *source, Arena *arena, Error *err)
-{
-	const Footer *footer = source->footer;
-	Morsel *morsels;
-
-	TRY(morsels = arena_alloc(arena, footer->row_group_count * sizeof *morsels, err));
-	for (uint32_t i = 0; i < footer->row_group_count; i++)
-		if (footer->row_groups[i].rows > 0)
-			morsels[source->source.morsel_count++] = morsel_of(footer, i);
-	source->source.morsels = morsels;
-	return true;
-}
-
 static bool
 parquet_open(const File *file, const ReadRequest *request, Memory *memory, Source **out, Error *err)
 {
@@ -125,7 +99,7 @@ parquet_open(const File *file, const ReadRequest *request, Memory *memory, Sourc
 			TRY(environment_create(NULL, memory, &source->neutral, err));
 	}
 	*out = &source->source;
-	return list_morsels(source, &arena, err);
+	return portions_list(source->footer, &arena, &source->source, &source->portions, err);
 }
 
 static Reader *
@@ -158,6 +132,25 @@ provide_leaves(ParquetReader *reader, ColumnState *state, uint32_t count, Error 
 	return true;
 }
 
+/* Strings may take far more than their codes, and the dictionary's header shows by how much. */
+static bool
+add_decoded_size(Cursor *cursor, const Chunk *chunk, bool is_flat, double *bytes, Error *err)
+{
+	const Dictionary *dictionary = &cursor->dictionary;
+	double size = (double) MAX(chunk->uncompressed_size, 0);
+
+	if (cursor->declared->leaf.physical == PHYSICAL_BYTE_ARRAY && size > LEAST_WIDE_CHUNK &&
+		is_flat)
+	{
+		TRY(cursor_next_page(cursor, err));
+		if (dictionary->exists && dictionary->header.value_count > 0)
+			size = MAX(size, (double) chunk->value_count * dictionary->header.size /
+								 dictionary->header.value_count);
+	}
+	*bytes += size;
+	return true;
+}
+
 static bool
 start_column(ParquetReader *reader, uint32_t column, double *bytes, Error *err)
 {
@@ -173,7 +166,8 @@ start_column(ParquetReader *reader, uint32_t column, double *bytes, Error *err)
 
 		TRY(entries_start(state->leaves[i], source->source.file, source->footer, chunk, declared,
 						  err));
-		*bytes += (double) MAX(chunk->uncompressed_size, 0);
+		TRY(add_decoded_size(&state->leaves[i]->cursor, chunk, binding->kind == BINDING_FLAT, bytes,
+							 err));
 		if (binding->kind != BINDING_FLAT)
 			*bytes += (double) chunk->value_count * sizeof(Cell);
 	}
@@ -208,7 +202,9 @@ parquet_rules_out(Reader *base, const Source *source, const Morsel *morsel,
 	ParquetReader *reader = (ParquetReader *) base;
 
 	reader->source = (const ParquetSource *) source;
-	reader->group = &reader->source->footer->row_groups[morsel->number];
+	reader->group = reader->source->portions[morsel->number].group;
+	reader->first_row = reader->source->portions[morsel->number].first_row;
+	reader->end_row = reader->source->portions[morsel->number].end_row;
 	arena_reset(&reader->window);
 	for (const ColumnBound *bound = bounds; count > 0; bound++, count--)
 	{
@@ -248,7 +244,7 @@ find_useless_rows(ParquetReader *reader, const ColumnBound *bounds, size_t count
 			return name_place(bounded.file, reader->source->bindings[bound->column].name, err);
 		if (is_useless)
 		{
-			reader->first_row = reader->group->rows;
+			reader->first_row = reader->end_row;
 			return true;
 		}
 	}
@@ -269,10 +265,10 @@ pass_useless_rows(ParquetReader *reader)
 		const RowSpan *span = &spans[reader->next_useless];
 
 		if (span->first > reader->first_row)
-			return span->first;
-		reader->first_row = MAX(reader->first_row, span->end);
+			return MIN(span->first, reader->end_row);
+		reader->first_row = MAX(reader->first_row, MIN(span->end, reader->end_row));
 	}
-	return reader->group->rows;
+	return reader->end_row;
 }
 
 static bool
@@ -282,10 +278,10 @@ parquet_start(Reader *base, const Source *source, const Morsel *morsel, const Co
 	ParquetReader *reader = (ParquetReader *) base;
 	double bytes = 1;
 
-	reader->first_row = reader->rows = 0;
+	reader->rows = 0;
 	reader->useless.size = reader->next_useless = 0;
 	if (parquet_rules_out(base, source, morsel, bounds, bound_count))
-		reader->first_row = reader->group->rows;
+		reader->first_row = reader->end_row;
 	else
 	{
 		for (uint32_t i = 0; i < reader->column_count; i++)
@@ -294,7 +290,7 @@ parquet_start(Reader *base, const Source *source, const Morsel *morsel, const Co
 		TRY(find_useless_rows(reader, bounds, bound_count, err));
 		pass_useless_rows(reader);
 	}
-	base->counts.morsels_skipped += reader->first_row == reader->group->rows;
+	base->counts.morsels_skipped += reader->first_row == reader->end_row;
 	reader->most_rows =
 		(uint32_t) MIN(BATCH_ROWS, 1 + (double) reader->group->rows * WINDOW_BYTES / bytes);
 	return true;
