@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "format/facts.h"
-#include "operator/inspect/widen.h"
+#include "format/widen.h"
 
 #define PARTS 100
 #define PART_ROWS 10000

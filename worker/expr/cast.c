@@ -5,6 +5,8 @@
 #include "expr/cast.h"
 
 #include "expr/datetime/cast.h"
+#include "expr/nested/json_print.h"
+#include "expr/nested/json_syntax.h"
 #include "expr/number/cast.h"
 #include "expr/number/numeric.h"
 #include "expr/number/spelling.h"
@@ -77,7 +79,9 @@ cast_parse(const char *text, uint32_t length, DataType type, const Environment *
 			out->string = string_view(text, length);
 			return true;
 		default:
-			return no_such_cast(TYPE_TEXT, type.id, err);
+			out->string = string_view(text, length);
+			return type.id == TYPE_JSONB ? json_check(text, length, arena, err)
+										 : no_such_cast(TYPE_TEXT, type.id, err);
 	}
 }
 
@@ -117,7 +121,8 @@ cast_format(const Cell *value, DataType type, const Environment *environment, Ar
 			*out = value->string;
 			return true;
 		default:
-			return no_such_cast(type.id, TYPE_TEXT, err);
+			return type.id == TYPE_JSONB ? json_print(json_of(&value->string), arena, out, err)
+										 : no_such_cast(type.id, TYPE_TEXT, err);
 	}
 }
 

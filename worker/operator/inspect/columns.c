@@ -15,7 +15,7 @@
 #include "base/pool.h"
 #include "expr/cast.h"
 #include "operator/inspect/inspection.h"
-#include "operator/inspect/widen.h"
+#include "format/widen.h"
 #include "operator/scan/path_column.h"
 
 /* PostgreSQL's limit for a table. */

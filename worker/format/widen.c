@@ -2,7 +2,7 @@
  * widen.c
  *		Finds the type that holds a field's values in all files, whatever their order.
  */
-#include "operator/inspect/widen.h"
+#include "format/widen.h"
 
 #define BIT(id) (UINT32_C(1) << (id))
 #define INTEGERS (BIT(TYPE_INT2) | BIT(TYPE_INT4) | BIT(TYPE_INT8))
