@@ -17,6 +17,7 @@
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/bytea.h"
+#include "utils/float.h"
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -256,6 +257,9 @@ plan_environment_output_refusal(DataType type)
 		case TYPE_TIMESTAMP:
 		case TYPE_TIMESTAMPTZ:
 			return DateStyle == USE_ISO_DATES ? NULL : "DateStyle is not ISO";
+		case TYPE_FLOAT4:
+		case TYPE_FLOAT8:
+			return extra_float_digits > 0 ? NULL : "extra_float_digits is not positive";
 		case TYPE_INTERVAL:
 			return IntervalStyle == INTSTYLE_POSTGRES ? NULL : "IntervalStyle is not postgres";
 		case TYPE_BYTEA:

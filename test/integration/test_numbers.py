@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from support import extremes
+from support.each_row import same_in_each_row
 
 POOLS = {name: extremes.COLUMNS[name] for name in ("i2", "i4", "i8", "f4", "f8", "n9", "n18", "n38", "n60")}
 POOLS["n"] = extremes.BEYOND_PARQUET["n"]
@@ -15,34 +16,6 @@ INTEGERS = ["i2", "i4", "i8"]
 FLOATS = ["f4", "f8"]
 NUMERICS = ["n9", "n18", "n38", "n60", "n"]
 COMPARISONS = ["=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM"]
-
-FAILURES = """
-CREATE OR REPLACE FUNCTION pg_temp.failures(expression text, source text, OUT id int, OUT message text)
-RETURNS SETOF record LANGUAGE plpgsql AS $$
-BEGIN
-    FOR id IN EXECUTE format('SELECT id FROM %s', source) LOOP
-        BEGIN
-            EXECUTE format('SELECT %s FROM %s WHERE id = %s', expression, source, id);
-        EXCEPTION WHEN data_exception OR feature_not_supported THEN
-            message := SQLERRM;
-            RETURN NEXT;
-        END;
-    END LOOP;
-END $$"""
-
-
-def same_in_every_row(db, expression, table):
-    """Compares the rows that have a value, and one row for each error message."""
-    with db.on_heap():
-        db.execute(FAILURES)
-        failures = db.execute("SELECT * FROM pg_temp.failures(%s, %s)", [expression, table])
-    failing = ", ".join(["0", *(str(row) for row, _ in failures)])
-    rows = db.same(f"SELECT id, CASE WHEN id NOT IN ({failing}) THEN {expression} END FROM {table}")
-    assert rows
-    for row in {message: row for row, message in failures}.values():
-        sql = f"SELECT {expression} FROM {table} WHERE id = {row}"
-        expected, actual = db.answers(sql)
-        assert (actual.sqlstate, actual.message) == (expected.sqlstate, expected.message), sql
 
 
 def make_table(db, name, columns, rows, **settings):
@@ -68,7 +41,7 @@ def related(*groups):
 @pytest.mark.parametrize("x, y", related(INTEGERS, FLOATS, NUMERICS) + [("i8", "n9"), ("n", "i4"), ("f4", "n18")])
 def test_operators(pairs, x, y):
     for operator in "+-*/" if {x, y} & set(FLOATS) else "+-*/%":
-        same_in_every_row(pairs, f"x_{x} {operator} y_{y}", "pairs")
+        same_in_each_row(pairs, f"x_{x} {operator} y_{y}", "pairs")
     tests = ", ".join(f"x_{x} {operator} y_{y}" for operator in COMPARISONS)
     pairs.same(f"SELECT id, {tests}, greatest(x_{x}, y_{y}), least(x_{x}, NULL, y_{y}), coalesce(x_{x}, y_{y}),"
                f" CASE WHEN id % 3 = 0 THEN x_{x} WHEN id % 3 = 1 THEN y_{y} END, nullif(x_{x}, y_{y}) FROM pairs")
@@ -79,7 +52,7 @@ def test_casts(pairs, x):
     for target in ["int2", "int4", "int8", "real", "float8", "numeric", "numeric(5,2)", "numeric(20,0)",
                    "numeric(38,12)", "numeric(70,45)", "numeric(3,-2)", "numeric(2,5)", "numeric(2,2)", "text",
                    "varchar(3)", "char(30)"]:
-        same_in_every_row(pairs, f"x_{x}::{target}", "pairs")
+        same_in_each_row(pairs, f"x_{x}::{target}", "pairs")
 
 
 @pytest.mark.parametrize("x", POOLS)
@@ -99,7 +72,7 @@ def test_integer_functions(pairs, x):
     for template in ["-{x}", "+{x}", "abs({x})", "~{x}", "{x} & {y}", "{x} | {y}", "{x} # {y}", "{x} << y_i4",
                      "{x} >> y_i4", "gcd({x}, {y} + 0)", "lcm({x}, {y} + 0)", "{x} / 7", "{x} / -1", "{x} % -1",
                      "100 / {x}", "{x}::int4::bool::int4"]:
-        same_in_every_row(pairs, template.format(x=f"x_{x}", y=f"y_{x}"), "pairs")
+        same_in_each_row(pairs, template.format(x=f"x_{x}", y=f"y_{x}"), "pairs")
 
 
 @pytest.mark.parametrize("x", NUMERICS)
@@ -109,7 +82,7 @@ def test_numeric_functions(pairs, x):
                      "trunc({x}, y_i2 % 200)", "div({x}, {y})", "gcd({x}, {y})", "lcm({x}, {y})", "sqrt({x})",
                      "scale({x})", "min_scale({x})", "trim_scale({x})", "width_bucket({x}, {y}, 7, 5)",
                      "width_bucket({x}, -2, 8, y_i4)", "{x} * (1 - {y}) * (1 + {x})", "{x} / 3 + {y} / 7.0"]:
-        same_in_every_row(pairs, template.format(x=f"x_{x}", y=f"y_{x}"), "pairs")
+        same_in_each_row(pairs, template.format(x=f"x_{x}", y=f"y_{x}"), "pairs")
 
 
 def test_squares(pairs):
@@ -120,10 +93,10 @@ def test_squares(pairs):
 def test_float_functions(pairs):
     for name in ("- abs sign round trunc ceil floor sqrt cbrt exp ln log degrees radians sin cos tan cot asin acos atan"
                  " sinh cosh tanh asinh acosh atanh").split():
-        same_in_every_row(pairs, f"{name}(x_f8)", "pairs")
+        same_in_each_row(pairs, f"{name}(x_f8)", "pairs")
     for expression in ["-x_f4", "abs(x_f4)", "power(x_f8, y_f8)", "atan2(x_f8, y_f8)", "width_bucket(x_f8, -2, 8, y_i4)",
                        "width_bucket(x_f8, y_f4, 2, 7)"]:
-        same_in_every_row(pairs, expression, "pairs")
+        same_in_each_row(pairs, expression, "pairs")
 
 
 def test_reading_text(local_db):
@@ -134,7 +107,7 @@ def test_reading_text(local_db):
              "9" * 200, "t", "TRUE", "tru", "truer", "o", "on", "of", " no ", "y", "1"]
     make_table(local_db, "texts", "t text", [(text,) for text in texts])
     for target in ["bool", "int2", "int4", "int8", "real", "float8", "numeric", "numeric(5,2)"]:
-        same_in_every_row(local_db, f"t::{target}", "texts")
+        same_in_each_row(local_db, f"t::{target}", "texts")
 
 
 def test_shortest_floats(local_db):
@@ -206,3 +179,20 @@ def test_no_error_from_rows_that_are_ruled_out(db):
         assert db.same(sql)
     db.same("SELECT sum(10 / k) FROM guarded", error="22012")
     db.same("SELECT sum(t::int) FROM guarded WHERE k = 1", error="22P02")
+
+
+def test_long_expressions(pairs):
+    pairs.same(f"SELECT id, {' + '.join(['x_n9'] * 1500)} FROM pairs")
+    pairs.same(f"SELECT id, x_i8 IN ({', '.join(map(str, range(-3, 30000, 2)))}) FROM pairs")
+    pairs.same(f"SELECT id, CASE id {' '.join(f'WHEN {n} THEN x_i2 + {n}' for n in range(2000))} END FROM pairs")
+
+
+def test_settings_that_workers_do_not_follow(new_db):
+    db = new_db()
+    make_table(db, "mixed", "t text, f float8", [("a", 0.1 + 0.2), ("A", 1e23), ("b", None)])
+    db.execute("SET extra_float_digits = 0")
+    db.same("SELECT f::text FROM mixed", whole=False)
+    db.execute(f"CREATE COLLATION {db.heap_schema}.blind (provider = icu, locale = 'und-u-ks-level2',"
+               " deterministic = false)")
+    for test in ["= 'a'", "IN ('a', 'c')", "IS NOT DISTINCT FROM 'a'", "< 'B'"]:
+        assert len(db.same(f"SELECT id FROM mixed WHERE t COLLATE blind {test}", whole=False)) == 2
