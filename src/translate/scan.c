@@ -136,7 +136,16 @@ scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset
 	return stream;
 }
 
-/* Adds a column to a REL_VALUES whose rows are there already. */
+static Rel *
+one_empty_row(void)
+{
+	Rel *values = rel_create(REL_VALUES, NULL);
+
+	values->rows = list_make1(NIL);
+	return values;
+}
+
+/* Adds a column to rows that are there already.  Any that is not constant makes them an expansion. */
 static Column *
 add_literal_column(Translation *translation, Rel *values, const List *rows, int position)
 {
@@ -152,6 +161,8 @@ add_literal_column(Translation *translation, Rel *values, const List *rows, int 
 		if (!llast(cells))
 			return NULL;
 	}
+	if (!expression_types_agree(translation, cells))
+		return NULL;
 	type = ((Scalar *) linitial(cells))->type;
 	for_each_item (Scalar, value, cells)
 		type = scalar_common_type(type, value->type);
@@ -161,7 +172,7 @@ add_literal_column(Translation *translation, Rel *values, const List *rows, int 
 		Scalar *value = scalar_widen(lfirst(cell), type);
 
 		if (value->kind != SCALAR_CONSTANT && value->kind != SCALAR_PARAMETER)
-			return translation_refuse(translation, "VALUES that are not constants");
+			values->kind = REL_EXPAND;
 		lfirst(row) = lappend(lfirst(row), value);
 	}
 	values->defined =
@@ -177,6 +188,10 @@ scan_translate_values(Translation *translation, const Plan *plan, const Bitmapse
 
 	if (list_length(rows) > MOST_LITERAL_ROWS)
 		return translation_refuse(translation, "a long VALUES list");
+	for_each_item (Node, reference, expression_references(rows))
+		if (IsA(reference, SubPlan) ||
+			translation->walk->statement->setters[((Param *) reference)->paramid])
+			return translation_refuse(translation, "a subquery in VALUES");
 	for (int i = 0; i < list_length(rows); i++)
 		stream->rel->rows = lappend(stream->rel->rows, NIL);
 
@@ -188,6 +203,8 @@ scan_translate_values(Translation *translation, const Plan *plan, const Bitmapse
 			return NULL;
 		stream->scope.outer = lappend(stream->scope.outer, scalar_column(column));
 	}
+	if (stream->rel->kind == REL_EXPAND)
+		stream->rel->inputs = list_make1(one_empty_row());
 	return stream;
 }
 
@@ -195,9 +212,8 @@ scan_translate_values(Translation *translation, const Plan *plan, const Bitmapse
 static Stream *
 single_row(const Plan *plan)
 {
-	Stream *stream = stream_over(rel_create(REL_VALUES, NULL));
+	Stream *stream = stream_over(one_empty_row());
 
-	stream->rel->rows = list_make1(NIL);
 	for_each_item (Var, var, expression_leaves(plan->targetlist))
 	{
 		stream_define(stream, var,

@@ -7,6 +7,8 @@ import psycopg2
 import psycopg2.extras
 import pytest
 
+from support import parquet
+from support.answer import ask
 from support.lake import Lake
 from support.sandbox import wait_until
 from support.server import Server
@@ -198,7 +200,8 @@ def test_partitions_and_inheritance(db):
     db.execute("""CREATE TABLE fresh PARTITION OF parts FOR VALUES FROM (200) TO (300); CREATE INDEX ON fresh (id);
                   INSERT INTO parts VALUES (201, 'new'), (200, 'new')""")
     assert db.execute("SELECT id FROM parts ORDER BY id DESC LIMIT 150") == [(n,) for n in range(201, 51, -1)]
-    assert db.execute("SELECT s, count(*) FROM parent GROUP BY s ORDER BY s") == [("heap", 1), ("high", 100), ("low", 99)]
+    assert db.execute("SELECT s, count(*) FROM parent GROUP BY s ORDER BY s") == [
+        ("heap", 1), ("high", 100), ("low", 99)]
     assert db.execute("SELECT DISTINCT tableoid::regclass::text FROM parts WHERE id < 200 ORDER BY 1") == [
         ("high",), ("low",)]
 
@@ -214,7 +217,7 @@ def test_parallel_plans(db):
     db.execute("""SET force_parallel_mode = on; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
                   SET min_parallel_table_scan_size = 0""")
     assert db.value("SELECT sum(id) FROM t") == 500500
-    sql = "SELECT sum(id) FROM t JOIN (SELECT id FROM wide WHERE id % 2 = 0 AND id > (SELECT min(id) FROM six)) w USING (id)"
+    sql = "SELECT sum(id) FROM t JOIN wide USING (id) WHERE wide.id % 2 = 0 AND wide.id > (SELECT min(id) FROM six)"
     db.same(sql, whole=False)
     sql = "SELECT sum(id) FROM t JOIN wide USING (id) WHERE wide.id % 2 = 0"
     db.same(sql, whole=False)
@@ -310,6 +313,36 @@ def test_dump_and_restore_need_no_worker(own_server, new_cluster, sandbox):
     with closing(own_server.connect()) as connection, connection.cursor() as cursor:
         cursor.execute(f"SELECT * FROM {lake.files_schema}.total")
         assert cursor.fetchall() == [(3,)]
+
+
+def test_pg_upgrade_needs_no_worker(own_server, new_cluster, sandbox):
+    cluster = new_cluster(1)
+    with closing(Lake(own_server, "bytewise", "hash", cluster)) as lake:
+        lake.table("kept", "id int", [(1,), (2,)])
+    cluster.daemons[0].stop()
+    own_server.stop()
+
+    upgraded = Server(sandbox)
+    sandbox.run("pg_upgrade", "-b", sandbox.bindir, "-B", sandbox.bindir, "-d", own_server.data, "-D", upgraded.data,
+                "-U", "postgres", "--no-sync", "--socketdir", upgraded.folder)
+    cluster.daemons[0].start()
+    upgraded.start()
+    try:
+        with closing(psycopg2.connect(host=str(upgraded.folder), dbname=lake.database, user="postgres")) as connection:
+            assert ask(connection, f"SELECT sum(id) FROM {lake.files_schema}.kept").rows == [("3",)]
+    finally:
+        upgraded.stop()
+
+
+def test_text_is_converted_or_refused_in_another_encoding(new_db, folder):
+    db = new_db("latin1")
+    db.table("words", "s text, c char(3)", [("é", "ü"), ("e", None)])
+    db.heap_table("names", "s text, name text", [("é", "à" * 20)])
+    db.same("SELECT s, c, s || 'ß' FROM words WHERE s = 'é'")
+    db.same("SELECT name, c FROM words JOIN names USING (s)", whole=False)
+    parquet.write(folder / "a.parquet", [parquet.Column("s", parquet.types.STRING)], [("é",), ("中",)])
+    db.foreign_table("wider", "s text", folder)
+    assert db.error("SELECT s FROM wider").pgcode == "22P05"
 
 
 def test_a_standby(own_server):

@@ -59,6 +59,7 @@ UNORDERED = [
     "SELECT k, (SELECT count(*) FROM b WHERE b.id < sum(a.k)), (SELECT grouping(a.k)) FROM a GROUP BY ROLLUP (k)",
     "SELECT id, (WITH c AS MATERIALIZED (SELECT * FROM b WHERE b.k = a.k) SELECT count(*) FROM c) FROM a",
     "SELECT x, y, count(*) FROM (SELECT k AS x, k AS y FROM a OFFSET 0) twice GROUP BY ROLLUP (x, y)",
+    "SELECT id, x.* FROM a, LATERAL (VALUES ('k', a.k), ('v', a.v), (a.s, NULL)) x",
     "SELECT 0, 0 FROM a INTERSECT ALL SELECT 0, k FROM b",
     "SELECT (SELECT count(*) FROM a), EXISTS (SELECT FROM b WHERE k > 100)",
     "WITH c AS (SELECT k, sum(v) AS t FROM a GROUP BY k) SELECT * FROM c WHERE t > (SELECT avg(t) FROM c)",
