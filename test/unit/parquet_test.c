@@ -13,7 +13,7 @@
 #include <cmocka.h>
 
 #include "format/parquet/decode_kernels.h"
-#include "parquet_exercise.h"
+#include "format_exercise.h"
 #include "vector/hash.h"
 #include "vector/vector.h"
 
@@ -149,7 +149,7 @@ check_instruction_sets(const char *path, uint8_t *bytes, size_t size)
 
 	for (cpu_isa = ISA_BASELINE; cpu_isa <= cpu_best_isa(); cpu_isa++)
 	{
-		if (!parquet_exercise(bytes, size, &digests[cpu_isa], &err))
+		if (!format_exercise(&parquet_format, bytes, size, &digests[cpu_isa], &err))
 			fail_msg("%s: %s", path, err.message);
 		assert_int_equal(digests[cpu_isa], digests[ISA_BASELINE]);
 	}
@@ -174,7 +174,7 @@ check_damage(const char *path, uint8_t *bytes, size_t size)
 		Error err;
 
 		bytes[i / 2] ^= flip;
-		if (!parquet_exercise(bytes, size, &digest, &err))
+		if (!format_exercise(&parquet_format, bytes, size, &digest, &err))
 		{
 			refusals++;
 			if (!strstr(err.message, EXERCISE_PATH) &&
@@ -200,7 +200,7 @@ check_truncation(const char *path, uint8_t *bytes, size_t size)
 
 	while (size-- > 0)
 	{
-		assert_false(parquet_exercise(bytes, size, &digest, &err));
+		assert_false(format_exercise(&parquet_format, bytes, size, &digest, &err));
 		assert_string_equal(err.sqlstate, ERROR_CORRUPT);
 	}
 }

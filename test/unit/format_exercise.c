@@ -1,12 +1,11 @@
 /*
- * parquet_exercise.c
- *		Reads a Parquet file in memory in every way that a scan can.
+ * format_exercise.c
+ *		Reads a file in memory in every way that a scan can.
  */
-#include "parquet_exercise.h"
+#include "format_exercise.h"
 
 #include <assert.h>
 
-#include "format/format.h"
 #include "storage/folder.h"
 #include "vector/hash.h"
 
@@ -23,6 +22,7 @@ typedef struct MemoryFile
 
 typedef struct Exercise
 {
+	const Format *format;
 	Memory *memory;
 	const File *file;
 	Arena arena;
@@ -77,16 +77,16 @@ read_whole(Exercise *exercise, const Morsel *morsel, const ColumnBound *bound)
 {
 	uint32_t rows = 1;
 
-	TRY(parquet_format.start(exercise->reader, exercise->source, morsel, bound, bound != NULL,
-							 exercise->err));
+	TRY(exercise->format->start(exercise->reader, exercise->source, morsel, bound, bound != NULL,
+								exercise->err));
 	for (uint32_t done = 0; done < MOST_ROWS; done += rows)
 	{
 		Vector vector;
 
-		TRY(parquet_format.advance(exercise->reader, &rows, exercise->err));
+		TRY(exercise->format->advance(exercise->reader, &rows, exercise->err));
 		if (rows == 0)
 			break;
-		TRY(parquet_format.read(exercise->reader, 0, NULL, rows, &vector, exercise->err));
+		TRY(exercise->format->read(exercise->reader, 0, NULL, rows, &vector, exercise->err));
 		hash_rows(exercise, &vector, rows, exercise->hashes + done);
 		for (uint32_t row = 0; row < rows; row++)
 			exercise->digest = hash_combine(exercise->digest, exercise->hashes[done + row]);
@@ -99,7 +99,8 @@ read_picks(Exercise *exercise, const Morsel *morsel, uint32_t one_in)
 {
 	uint32_t rows = 1;
 
-	TRY(parquet_format.start(exercise->reader, exercise->source, morsel, NULL, 0, exercise->err));
+	TRY(exercise->format->start(exercise->reader, exercise->source, morsel, NULL, 0,
+								exercise->err));
 	for (uint32_t done = 0; done < MOST_ROWS && rows > 0; done += rows)
 	{
 		uint32_t picks[BATCH_ROWS];
@@ -107,13 +108,13 @@ read_picks(Exercise *exercise, const Morsel *morsel, uint32_t one_in)
 		uint32_t count = 0;
 		Vector vector;
 
-		TRY(parquet_format.advance(exercise->reader, &rows, exercise->err));
+		TRY(exercise->format->advance(exercise->reader, &rows, exercise->err));
 		for (uint32_t row = 0; row < MIN(rows, MOST_ROWS - done); row++)
 			if (hash_word(++exercise->random) % one_in == 0)
 				picks[count++] = row;
 		if (count == 0)
 			continue;
-		TRY(parquet_format.read(exercise->reader, 0, picks, count, &vector, exercise->err));
+		TRY(exercise->format->read(exercise->reader, 0, picks, count, &vector, exercise->err));
 		hash_rows(exercise, &vector, count, hashes);
 		for (uint32_t i = 0; i < count; i++)
 			assert(hashes[i] == exercise->hashes[done + picks[i]]);
@@ -143,10 +144,10 @@ read_column(Exercise *exercise, Drill__ScanColumn *column, DataType type)
 	Source *source;
 
 	TRY(environment_create(NULL, memory, &request.environment, exercise->err));
-	TRY(parquet_format.open(exercise->file, &request, memory, &source, exercise->err));
+	TRY(exercise->format->open(exercise->file, &request, memory, &source, exercise->err));
 	exercise->type = type;
 	exercise->source = source;
-	exercise->reader = parquet_format.create_reader(&request, memory);
+	exercise->reader = exercise->format->create_reader(&request, memory);
 	for (size_t i = 0; i < MIN(source->morsel_count, 4); i++)
 		TRY(read_morsel(exercise, &source->morsels[i]));
 	memory_destroy(memory);
@@ -174,17 +175,20 @@ read_field(Exercise *exercise, const FieldFacts *field)
 static bool
 read_fields(Exercise *exercise)
 {
+	ReadRequest request = {0};
 	FileFacts facts;
 
-	TRY(parquet_format.describe(exercise->file, &(ReadRequest){0}, true, exercise->memory, &facts,
-								exercise->err));
+	TRY(environment_create(NULL, exercise->memory, &request.environment, exercise->err));
+	TRY(exercise->format->describe(exercise->file, &request, true, exercise->memory, &facts,
+								   exercise->err));
 	for (uint32_t i = 0; i < MIN(facts.field_count, MOST_FIELDS); i++)
 		TRY(read_field(exercise, &facts.fields[i]));
 	return read_column(exercise, &(Drill__ScanColumn){.name = "record"}, type_plain(TYPE_JSONB));
 }
 
 bool
-parquet_exercise(const uint8_t *bytes, size_t size, uint64_t *digest, Error *err)
+format_exercise(const Format *format, const uint8_t *bytes, size_t size, uint64_t *digest,
+				Error *err)
 {
 	static const Storage storage = {.read = read_memory};
 	static uint64_t hashes[MOST_ROWS + BATCH_ROWS];
@@ -192,11 +196,27 @@ parquet_exercise(const uint8_t *bytes, size_t size, uint64_t *digest, Error *err
 		{.entry = {.path = EXERCISE_PATH, .size = size, .unsettled = true}, .storage = &storage},
 		bytes};
 	Memory *memory = memory_create(NULL, EXERCISE_PATH, MEMORY_LIMIT);
-	Exercise exercise = {
-		.memory = memory, .file = &file.file, .arena.memory = memory, .hashes = hashes, .err = err};
+	Exercise exercise = {.format = format,
+						 .memory = memory,
+						 .file = &file.file,
+						 .arena.memory = memory,
+						 .hashes = hashes,
+						 .err = err};
 	bool is_read = read_fields(&exercise);
 
 	*digest = exercise.digest;
 	memory_destroy(memory);
 	return is_read;
+}
+
+void
+format_fuzz(const Format *format, const uint8_t *bytes, size_t size)
+{
+	uint64_t digest;
+	Error err;
+
+	if (!format_exercise(format, bytes, size, &digest, &err))
+		assert(strstr(err.message, EXERCISE_PATH) ||
+			   strcmp(err.sqlstate, ERROR_OUT_OF_MEMORY) == 0 ||
+			   strlen(err.message) == sizeof err.message - 1);
 }
