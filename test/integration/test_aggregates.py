@@ -134,7 +134,7 @@ def test_percentiles_and_mode(tables):
     for value in [*ONE_SPELLING, "b", "u"]:
         each_grouping(tables, f"percentile_disc(0.6) WITHIN GROUP (ORDER BY {value}), "
                       f"mode() WITHIN GROUP (ORDER BY {value} DESC)", "x", "b")
-    each_grouping(tables, "percentile_cont(0.37) WITHIN GROUP (ORDER BY span)")
+    each_grouping(tables, "percentile_cont(0.37) WITHIN GROUP (ORDER BY id * interval '1 day 1 s')")
     tables.same("SELECT percentile_cont(2) WITHIN GROUP (ORDER BY x) FROM sales WHERE id < 0", error="22003", whole=False)
 
 
@@ -144,6 +144,12 @@ def test_many_groups(tables):
     tables.same(f"SELECT count(*), max(s), sum(c) FROM (SELECT s, count(*) c FROM ({pairs}) p GROUP BY s, k) g")
 
 
+def test_sorted_keys(db):
+    rows = "SELECT n / 3, n % 100, n % 7 FROM generate_series(1, 90000) n UNION ALL VALUES (20000, 1, 1), (NULL, 2, 2)"
+    db.table("lines", "k bigint, v numeric(9,2), i int", rows, row_group_rows=12000)
+    db.same("SELECT k, count(*), sum(v), avg(i), max(i) FROM lines GROUP BY k")
+
+
 def test_what_workers_lack_stays_right(tables):
     tables.same("SELECT g, json_agg(id ORDER BY id)::text FROM sales WHERE id < 50 GROUP BY g", whole=False)
-    tables.same("SELECT count(DISTINCT j), rank(3) WITHIN GROUP (ORDER BY i2) FROM x", whole=False)
+    tables.same("SELECT count(DISTINCT i4), rank(3) WITHIN GROUP (ORDER BY i2) FROM x", whole=False)

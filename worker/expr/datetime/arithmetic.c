@@ -68,8 +68,8 @@ timestamp_add_interval(int64_t timestamp, IntervalValue span, bool subtract, con
 	return add_span(&cursor, timestamp, signed_span(span, subtract), out, err);
 }
 
-static bool
-add_intervals(IntervalValue a, IntervalValue b, bool subtract, IntervalValue *out, Error *err)
+bool
+interval_add(IntervalValue a, IntervalValue b, bool subtract, IntervalValue *out, Error *err)
 {
 	int sign = subtract ? -1 : 1;
 
@@ -92,8 +92,8 @@ add_interval(Call *call, Vector *result, bool subtract, Error *err)
 		IntervalValue span = CALL_ARG(IntervalValue, call, 1, row);
 
 		if (type == TYPE_INTERVAL)
-			TRY(add_intervals(CALL_ARG(IntervalValue, call, 0, row), span, subtract,
-							  (IntervalValue *) result->values + row, err));
+			TRY(interval_add(CALL_ARG(IntervalValue, call, 0, row), span, subtract,
+							 (IntervalValue *) result->values + row, err));
 		else if (type == TYPE_TIME)
 			out[row] = timestamp_time(wrapping_add(CALL_ARG(int64_t, call, 0, row),
 												   signed_span(span, subtract).microseconds));

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "expr/call.h"
+#include "expr/datetime/arithmetic.h"
 #include "expr/datetime/calendar.h"
 
 static bool
@@ -49,6 +50,13 @@ settle_fractions(double months, double days, double micros, IntervalValue *out, 
 }
 
 bool
+interval_multiply(IntervalValue span, double factor, IntervalValue *out, Error *err)
+{
+	return settle_fractions(span.months * factor, span.days * factor,
+							(double) span.microseconds * factor, out, err);
+}
+
+bool
 function_multiply_interval(Call *call, Vector *result, Error *err)
 {
 	uint32_t span_at = call->arg_types[0].id != TYPE_INTERVAL;
@@ -59,8 +67,7 @@ function_multiply_interval(Call *call, Vector *result, Error *err)
 		IntervalValue span = CALL_ARG(IntervalValue, call, span_at, row);
 		double factor = CALL_ARG(double, call, !span_at, row);
 
-		TRY(settle_fractions(span.months * factor, span.days * factor,
-							 (double) span.microseconds * factor, &out[row], err));
+		TRY(interval_multiply(span, factor, &out[row], err));
 	}
 	return true;
 }

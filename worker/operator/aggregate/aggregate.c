@@ -14,8 +14,11 @@
 
 #include "operator/aggregate/intake.h"
 
-/* Merging more groups than this on one lane would keep the others waiting. */
+/* Merging more groups than this on one lane, and than its share, would keep the others waiting. */
 #define MOST_GROUPS_FOR_ONE_LANE 16384
+
+/* Small partitions are merged together until they fill a fair batch. */
+#define LEAST_GROUPS_PER_TURN (BATCH_ROWS / 2)
 
 /* With costly results, such as percentiles, each lane gets about so many turns at the output. */
 #define TURNS_PER_LANE 8
@@ -29,8 +32,9 @@ typedef struct Lane
 	uint32_t groups_held;
 	bool overflowed;
 
-	/* The partition being output, which is merged in the intake's table. */
-	int partition;
+	/* The partitions being output, which are merged in the intake's table. */
+	uint8_t partitions[PARTITION_COUNT];
+	uint32_t partition_count;
 	uint32_t next_group;
 	Vector *columns;
 } LANE_ALIGNED Lane;
@@ -56,7 +60,6 @@ start_lane(Operator *self, Lane *lane, Error *err)
 	if (lane->started)
 		return true;
 	lane->started = true;
-	lane->partition = -1;
 	lane->columns = MEMORY_NEW(self->memory, Vector, self->width);
 	return intake_create(&lane->intake, self, &aggregate->layout, err);
 }
@@ -89,7 +92,9 @@ choose_home(const Operator *self)
 		if (lanes[i].groups_held > home->groups_held)
 			home = &lanes[i];
 	}
-	return groups - home->groups_held <= MOST_GROUPS_FOR_ONE_LANE ? home : NULL;
+	if (groups - home->groups_held > MAX(MOST_GROUPS_FOR_ONE_LANE, groups / self->lanes))
+		return NULL;
+	return home;
 }
 
 static uint32_t
@@ -205,36 +210,46 @@ next_from_home(Operator *self, Lane *lane, Batch *out, Error *err)
 }
 
 static void
-free_partition(const Operator *self, int number)
+free_partitions(const Operator *self, Lane *lane)
 {
 	const Lane *lanes = ((Aggregate *) self->state)->lanes;
 
-	for (int i = 0; i < self->lanes; i++)
-		if (lanes[i].groups_held > 0)
-			partition_free(&lanes[i].intake.partitions[number]);
+	for (; lane->partition_count > 0; lane->partition_count--)
+		for (int i = 0; i < self->lanes; i++)
+			if (lanes[i].groups_held > 0)
+				partition_free(
+					&lanes[i].intake.partitions[lane->partitions[lane->partition_count - 1]]);
 }
 
+/* Leaves the table empty once all partitions are taken. */
 static bool
-merge_partition(Operator *self, Lane *lane, int number, Error *err)
+merge_partitions(Operator *self, Lane *lane, Error *err)
 {
-	const Lane *lanes = ((Aggregate *) self->state)->lanes;
+	Aggregate *aggregate = self->state;
 	GroupTable *table = &lane->intake.table;
 
-	/* Partitions are much alike, so the last one tells how large a table this one needs. */
-	group_table_clear(table, table->count);
-	lane->partition = number;
+	/* Partitions are much alike, so the last turn tells how large a table this one needs. */
+	group_table_clear(table, lane->partition_count > 0 ? table->count : 0);
+	free_partitions(self, lane);
 	lane->next_group = 1;
-	for (int i = 0; i < self->lanes; i++)
-		if (lanes[i].groups_held > 0)
-			TRY(partition_merge(&lanes[i].intake.partitions[number], table,
-								intake_arenas(&lane->intake), self->fragment, err));
+	while (table->count < LEAST_GROUPS_PER_TURN)
+	{
+		uint32_t number = atomic_fetch_add(&aggregate->next_turn, 1);
+
+		if (number >= PARTITION_COUNT)
+			break;
+		lane->partitions[lane->partition_count++] = number;
+		for (int i = 0; i < self->lanes; i++)
+			if (aggregate->lanes[i].groups_held > 0)
+				TRY(partition_merge(&aggregate->lanes[i].intake.partitions[number], table,
+									intake_arenas(&lane->intake), self->fragment, err));
+	}
 	return true;
 }
 
 static Progress
 next_from_partitions(Operator *self, Lane *lane, Batch *out, Error *err)
 {
-	Aggregate *aggregate = self->state;
 	GroupTable *table = &lane->intake.table;
 	GroupRows groups;
 
@@ -242,17 +257,11 @@ next_from_partitions(Operator *self, Lane *lane, Batch *out, Error *err)
 	groups = ascent_next(&lane->intake.ascent);
 	if (groups.count > 0)
 		return output_groups(self, lane, groups, false, out, err);
-	while (lane->partition < 0 || lane->next_group == table->count)
-	{
-		uint32_t number = atomic_fetch_add(&aggregate->next_turn, 1);
-
-		if (lane->partition >= 0)
-			free_partition(self, lane->partition);
-		if (number >= PARTITION_COUNT)
-			return PROGRESS_DONE;
-		TRY(merge_partition(self, lane, (int) number, err));
-	}
+	if (lane->partition_count == 0 || lane->next_group == table->count)
+		TRY(merge_partitions(self, lane, err));
 	groups = group_rows_slice(group_table_rows(table, 0), lane->next_group, BATCH_ROWS);
+	if (groups.count == 0)
+		return PROGRESS_DONE;
 	lane->next_group += groups.count;
 	return output_groups(self, lane, groups, false, out, err);
 }

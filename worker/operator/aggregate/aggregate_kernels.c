@@ -138,6 +138,13 @@ map_codes(const uint32_t *map, uint32_t size, const uint32_t *codes, uint32_t ro
 	return all_bits != UINT32_MAX;
 }
 
+static void
+mark_unmapped(const uint32_t *groups, uint32_t rows, uint8_t *restrict marks)
+{
+	for (uint32_t i = 0; i < rows; i++)
+		marks[i] = groups[i] == UINT32_MAX;
+}
+
 static uint32_t
 count_runs(const uint32_t *values, uint32_t rows)
 {
@@ -378,6 +385,7 @@ const AggregateKernels KERNELS_DEFINE(aggregate_kernels) = {
 	.keep_equal = keep_equal,
 	.add_digit = add_digit,
 	.map_codes = map_codes,
+	.mark_unmapped = mark_unmapped,
 	.count_runs = count_runs,
 	.number_runs = number_runs,
 	.count_groups = count_groups,

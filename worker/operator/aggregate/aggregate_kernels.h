@@ -42,6 +42,9 @@ typedef struct AggregateKernels
 	bool (*map_codes)(const uint32_t *map, uint32_t size, const uint32_t *codes, uint32_t rows,
 					  uint32_t *groups);
 
+	/* Marks the rows for which that entry was 0. */
+	void (*mark_unmapped)(const uint32_t *groups, uint32_t rows, uint8_t *marks);
+
 	/* How many runs of equal values there are, in at least one row. */
 	uint32_t (*count_runs)(const uint32_t *values, uint32_t rows);
 

@@ -5,6 +5,7 @@
 #include "operator/aggregate/code_map.h"
 
 #include "operator/aggregate/aggregate_kernels.h"
+#include "vector/vector_kernels.h"
 
 #define MOST_CODES (1u << 21)
 
@@ -186,36 +187,35 @@ code_map_find(CodeMap *map, uint32_t rows, uint32_t *groups, Arena *arena)
 	uint32_t *known = (uint32_t *) map->groups.data;
 	const uint32_t *codes = map->codes;
 	uint32_t *strangers;
-	uint32_t unknown = 0;
+	uint8_t *is_unknown;
 	uint32_t count = 0;
 
 	if (aggregate_kernels()->map_codes(known, map->size, codes, rows, groups))
 		return 0;
 
-	strangers = map->strangers = ARENA_NEW(arena, uint32_t, rows);
-	for (uint32_t row = 0; row < rows; row++)
+	is_unknown = ARENA_NEW(arena, uint8_t, rows);
+	aggregate_kernels()->mark_unmapped(groups, rows, is_unknown);
+	map->unknown = ARENA_NEW(arena, uint32_t, rows + SELECT_SLACK);
+	map->unknown_count = vector_kernels()->select(is_unknown, rows, map->unknown);
+	strangers = map->strangers = ARENA_NEW(arena, uint32_t, map->unknown_count);
+	for (const uint32_t *row = map->unknown, *end = row + map->unknown_count; row < end; row++)
 	{
-		strangers[unknown] = row;
-		unknown += groups[row] == UINT32_MAX;
-	}
-	for (uint32_t i = 0; i < unknown; i++)
-	{
-		uint32_t row = strangers[i];
+		uint32_t *entry = &known[codes[*row]];
 
-		strangers[count] = row;
-		count += known[codes[row]] == 0;
-		known[codes[row]] = UINT32_MAX;
+		strangers[count] = *row;
+		count += *entry == 0;
+		*entry = UINT32_MAX;
 	}
 	return count;
 }
 
 void
-code_map_learn(CodeMap *map, const uint32_t *stranger_groups, uint32_t strangers, uint32_t rows,
-			   uint32_t *groups)
+code_map_learn(CodeMap *map, const uint32_t *stranger_groups, uint32_t strangers, uint32_t *groups)
 {
 	uint32_t *known = (uint32_t *) map->groups.data;
 
 	for (uint32_t i = 0; i < strangers; i++)
 		known[map->codes[map->strangers[i]]] = stranger_groups[i] + 1;
-	aggregate_kernels()->map_codes(known, map->size, map->codes, rows, groups);
+	for (const uint32_t *row = map->unknown, *end = row + map->unknown_count; row < end; row++)
+		groups[*row] = known[map->codes[*row]] - 1;
 }

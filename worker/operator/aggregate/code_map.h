@@ -16,12 +16,14 @@ typedef struct CodeMap
 	struct ColumnCoding *columns;
 	uint32_t column_count;
 
-	Buffer groups;		 /* for each code, its group plus one, or 0 */
-	uint32_t size;		 /* 0 while groups is not filled in for the present coding */
-	uint64_t credit;	 /* rows seen under the present coding, which pay for filling it in */
-	bool lasts;			 /* it is in use, and no dictionary is part of it */
-	uint32_t *codes;	 /* of the last batch */
-	uint32_t *strangers; /* its rows that were the first with their code */
+	Buffer groups;	   /* for each code, its group plus one, or 0 */
+	uint32_t size;	   /* 0 while groups is not filled in for the present coding */
+	uint64_t credit;   /* rows seen under the present coding, which pay for filling it in */
+	bool lasts;		   /* it is in use, and no dictionary is part of it */
+	uint32_t *codes;   /* of the last batch */
+	uint32_t *unknown; /* its rows whose code had no group */
+	uint32_t unknown_count;
+	uint32_t *strangers; /* those of them that were the first with their code */
 } CodeMap;
 
 void code_map_create(CodeMap *map, uint32_t column_count, Memory *memory);
@@ -39,6 +41,6 @@ MUST_CHECK bool code_map_encode(CodeMap *map, Vector *columns, uint32_t rows, Ar
  */
 uint32_t code_map_find(CodeMap *map, uint32_t rows, uint32_t *groups, Arena *arena);
 void code_map_learn(CodeMap *map, const uint32_t *stranger_groups, uint32_t strangers,
-					uint32_t rows, uint32_t *groups);
+					uint32_t *groups);
 
 #endif

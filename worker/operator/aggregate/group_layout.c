@@ -6,6 +6,13 @@
 
 #define WORD sizeof(uint64_t)
 
+/* A byte that neither slots nor partitions are picked by. */
+#define NULLS_BYTE_OF_HASH 6
+#define NULLS_IN_HASH (UINT64_C(0xff) << 8 * NULLS_BYTE_OF_HASH)
+
+/* After a join, the strings of one batch lie far apart. */
+#define PREFETCH_KEYS 8
+
 static uint32_t
 words_for(size_t bytes)
 {
@@ -24,6 +31,15 @@ width_of(const KeyColumn *column)
 	return layout_width(type_layout(column->type));
 }
 
+static bool
+nulls_fit_in_hash(const GroupLayout *layout)
+{
+	for (uint32_t i = 0; i < layout->column_count; i++)
+		if (is_string(&layout->columns[i]))
+			return layout->column_count <= 8;
+	return false;
+}
+
 /* Widest first, so that each is aligned with no padding. */
 static void
 place_fixed_columns(GroupLayout *layout)
@@ -38,7 +54,7 @@ place_fixed_columns(GroupLayout *layout)
 				offset += width;
 			}
 	layout->nulls_offset = offset;
-	if (layout->column_count > 1)
+	if (layout->column_count > 1 && !nulls_fit_in_hash(layout))
 		offset += (layout->column_count + 7) / 8;
 	layout->words = layout->plain_words = words_for(offset);
 }
@@ -66,6 +82,8 @@ place_string_columns(GroupLayout *layout)
 			layout->words = ++layout->plain_words;
 		layout->columns[i].offset = place_value(layout, &layout->columns[i]);
 	}
+	if (nulls_fit_in_hash(layout))
+		layout->nulls_offset = (layout->plain_words - 1) * WORD + NULLS_BYTE_OF_HASH;
 	layout->key_strings = layout->strings;
 	layout->key_words = layout->words;
 }
@@ -205,13 +223,20 @@ group_layout_hash_strings(const GroupLayout *layout, GroupRows keys)
 	{
 		uint64_t *key = group_rows_at(keys, i);
 		const StringView *views = (const StringView *) (key + hash_word_at + 1);
-		uint64_t hash = hash_string(&views[0]);
+		const StringView *later =
+			(const StringView *) (group_rows_at(keys, MIN(i + PREFETCH_KEYS, keys.count - 1)) +
+								  hash_word_at + 1);
+		uint64_t nulls = key[hash_word_at];
+		uint64_t hash;
 
+		for (uint32_t string = 0; string < strings; string++)
+			__builtin_prefetch(string_bytes(&later[string]));
+		hash = hash_string(&views[0]) + (nulls >> 8 * NULLS_BYTE_OF_HASH);
 		for (uint32_t string = 1; string < strings; string++)
 			hash = hash_combine(hash, hash_string(&views[string]));
 		for (uint32_t word = 0; word < hash_word_at; word++)
 			hash = hash_combine(hash, key[word]);
-		key[hash_word_at] = hash;
+		key[hash_word_at] = (hash & ~NULLS_IN_HASH) | nulls;
 	}
 }
 

@@ -6,7 +6,8 @@
  * columns:
  *
  *	fixed-width columns and a bit per column for NULL, packed
- *	if there are string columns: the key's hash, then their views
+ *	if there are string columns: the key's hash, which up to eight of those bits
+ *	are then part of, and their views
  *
  * After it come the original values of the columns whose equality is not
  * bitwise.  A key of one column has no NULL bit, which would cost it a word:

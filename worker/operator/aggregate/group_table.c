@@ -20,7 +20,7 @@
 #define KEYS_PER_NEW_GROUP 8
 
 /* The low bits of a hash pick the slot, and the top ones a partition. */
-#define TAG_SHIFT 24
+#define TAG_SHIFT 16
 
 /* What a search's loops are specialized for. */
 typedef struct KeyShape
@@ -215,7 +215,7 @@ check_groups(const GroupTable *table, const Search *search, uint16_t *restrict l
 
 	for (uint32_t i = 0; shape.strings && i < keys.count; i++)
 		__builtin_prefetch(
-			((StringView *) (group_rows_at(groups, found[i]) + shape.plain_words))->pointer);
+			string_bytes((StringView *) (group_rows_at(groups, found[i]) + shape.plain_words)));
 	for (uint32_t i = 0; i < keys.count; i++, keys.words += keys.stride)
 	{
 		left[count] = i;
@@ -292,6 +292,8 @@ search_keys(GroupTable *table, GroupRows keys, uint32_t *found, Search *search, 
 		search_shaped(table, search, (KeyShape){2, 0});
 	else if (shape.strings == 0 && shape.plain_words == 3)
 		search_shaped(table, search, (KeyShape){3, 0});
+	else if (shape.strings == 1 && shape.plain_words == 2)
+		search_shaped(table, search, (KeyShape){2, 1});
 	else
 		search_shaped(table, search, shape);
 	return true;

@@ -3,6 +3,7 @@
  *		Sums that are made one addition at a time, as PostgreSQL makes them:
  *		those of floats, which round, and of intervals, which can overflow.
  */
+#include "expr/datetime/arithmetic.h"
 #include "expr/statistics/moments.h"
 #include "operator/aggregate/methods.h"
 
@@ -105,14 +106,8 @@ float_finish(const Finish *finish, Vector *out, Error *err)
 static bool
 interval_sum_add(IntervalSum *sum, IntervalValue addend, Error *err)
 {
-	IntervalValue *total = &sum->total;
-
-	if (__builtin_add_overflow(total->months, addend.months, &total->months) ||
-		__builtin_add_overflow(total->days, addend.days, &total->days) ||
-		__builtin_add_overflow(total->microseconds, addend.microseconds, &total->microseconds))
-		return error_set(err, ERROR_DATETIME_OVERFLOW, "interval out of range");
 	sum->has_rows = true;
-	return true;
+	return interval_add(sum->total, addend, false, &sum->total, err);
 }
 
 static bool

@@ -199,7 +199,7 @@ find_by_code(Intake *intake, const Vector *columns, uint32_t rows, uint32_t *gro
 	found = ARENA_NEW(&intake->scratch, uint32_t, strangers);
 	TRY(find_by_hash(intake, gather_columns(intake, columns, map->strangers, strangers), strangers,
 					 found, err));
-	code_map_learn(map, found, strangers, rows, groups);
+	code_map_learn(map, found, strangers, groups);
 	return true;
 }
 

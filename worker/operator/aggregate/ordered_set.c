@@ -7,6 +7,7 @@
  */
 #include <math.h>
 
+#include "expr/datetime/arithmetic.h"
 #include "operator/aggregate/methods.h"
 #include "operator/aggregate/ordinal.h"
 #include "operator/aggregate/records.h"
@@ -17,6 +18,7 @@ typedef struct OrderedSet
 {
 	RecordList values;
 	Cell fractions; /* a float, or an array of them */
+	bool has_fractions;
 } OrderedSet;
 
 /* Reads the values of one group after another by rank. */
@@ -43,17 +45,20 @@ keep_fractions(const Update *update, Error *err)
 	Vector column = update_column(update, update->accumulator->call->args[1]);
 	Cell fractions = vector_cell(&column, 0);
 	bool is_kept = column.layout != LAYOUT_STRING;
+	uint32_t bound = update->grouping->bound;
+	bool by_group = bound > 0 && bound < update->rows;
 
-	for (uint32_t i = 0; i < update->rows; i++)
+	for (uint32_t i = 0; i < (by_group ? bound : update->rows); i++)
 	{
-		OrderedSet *set = STATE_AT(OrderedSet, update->states, update->groups[i]);
+		OrderedSet *set = STATE_AT(OrderedSet, update->states, by_group ? i : update->groups[i]);
 
-		if (LIKELY(set->values.count > 0))
+		if (LIKELY(set->has_fractions))
 			continue;
 		if (!is_kept)
 			TRY(string_keep(&fractions.string, update->arenas.keep, err));
 		is_kept = true;
 		set->fractions = fractions;
+		set->has_fractions = true;
 	}
 	return true;
 }
@@ -100,8 +105,9 @@ ordered_set_merge(const Merge *merge, Error *err)
 		OrderedSet *target = MERGE_TARGET(OrderedSet, merge, i);
 		const OrderedSet *source = MERGE_SOURCE(OrderedSet, merge, i);
 
-		if (target->values.count == 0)
+		if (!target->has_fractions)
 			target->fractions = source->fractions;
+		target->has_fractions |= source->has_fractions;
 		record_list_join(&target->values, &source->values);
 	}
 	return true;
@@ -169,6 +175,21 @@ values_at(Ranking *ranking, size_t first, size_t second, Cell values[2], Error *
 }
 
 static bool
+move_towards(Cell *value, const Cell *goal, double share, Layout layout, Error *err)
+{
+	IntervalValue step;
+
+	if (layout == LAYOUT_FLOAT64)
+	{
+		value->float64 += share * (goal->float64 - value->float64);
+		return true;
+	}
+	TRY(interval_add(goal->interval, value->interval, true, &step, err));
+	TRY(interval_multiply(step, share, &step, err));
+	return interval_add(step, value->interval, false, &value->interval, err);
+}
+
+static bool
 percentile(Ranking *ranking, double fraction, Cell *out, Error *err)
 {
 	double count = (double) ranking->values->count;
@@ -181,10 +202,8 @@ percentile(Ranking *ranking, double fraction, Cell *out, Error *err)
 		place = MAX(ceil(fraction * count), 1) - 1;
 	TRY(values_at(ranking, (size_t) floor(place), (size_t) ceil(place), values, err));
 	*out = values[0];
-	if (place == floor(place))
-		return true;
-	out->float64 += (place - floor(place)) * (values[1].float64 - values[0].float64);
-	return true;
+	return place == floor(place) ||
+		   move_towards(out, &values[1], place - floor(place), ranking->layout, err);
 }
 
 static bool
@@ -282,7 +301,8 @@ ordered_set_methods(const Accumulator *accumulator)
 		return NULL;
 	if (call->n_args > 1 && (gives_array ? fractions.element : fractions.id) != TYPE_FLOAT8)
 		return NULL;
-	if (call->function == AGG_PERCENTILE_CONT && value.id != TYPE_FLOAT8)
+	if (call->function == AGG_PERCENTILE_CONT && value.id != TYPE_FLOAT8 &&
+		value.id != TYPE_INTERVAL)
 		return NULL;
 	return &methods;
 }

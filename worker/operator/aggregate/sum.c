@@ -21,10 +21,12 @@
 #define BATCH_SAFE_BITS 50
 _Static_assert(BATCH_ROWS <= 1 << (62 - BATCH_SAFE_BITS), "a batch's sum must fit 64 bits");
 
+#define PREFETCH_ROWS 16
+
 typedef struct WideSum
 {
-	NumericSum sum;
 	bool has_rows;
+	NumericSum sum;
 } WideSum;
 
 typedef struct Addends
@@ -267,41 +269,52 @@ narrow_finish(const Finish *finish, Vector *out, Error *err)
 	return true;
 }
 
+/* False, with nothing done, unless the total stays small and keeps its scale. */
 static ALWAYS_INLINE bool
-wide_add(WideSum *state, const Numeric *addend, Arena *keep, Error *err)
+wide_add_small(WideSum *state, Int128 addend, int scale)
 {
 	Numeric *total = &state->sum.total;
 	__int128 sum;
 
-	if (addend->kind == NUMERIC_SMALL && !state->has_rows)
-		*total = *addend;
-	else if (LIKELY(addend->kind == NUMERIC_SMALL && total->kind == NUMERIC_SMALL &&
-					total->scale == addend->scale &&
-					!__builtin_add_overflow(total->small, addend->small, &sum) &&
-					sum < decimal_powers[INT128_DIGITS] && sum > -decimal_powers[INT128_DIGITS]))
-		total->small = sum;
-	else
-		TRY(numeric_sum_add(&state->sum, addend, keep, err));
+	if (__builtin_add_overflow(total->small, addend, &sum) ||
+		UNLIKELY((total->kind != NUMERIC_SMALL) | (state->has_rows & (total->scale != scale)) |
+				 ((uint64_t) (sum >> 126) + 1 > 1)))
+		return false;
+	total->small = sum;
+	total->scale = scale;
 	state->has_rows = true;
 	return true;
+}
+
+static bool
+wide_add(WideSum *state, const Numeric *addend, Arena *keep, Error *err)
+{
+	if (addend->kind == NUMERIC_SMALL && wide_add_small(state, addend->small, addend->scale))
+		return true;
+	state->has_rows = true;
+	return numeric_sum_add(&state->sum, addend, keep, err);
 }
 
 static bool
 wide_update(const Update *update, Error *err)
 {
 	Addends addends = prepare_addends(update);
-	const Vector *values = &addends.values;
+	const int64_t *integers = addends.values.values;
+	States states = update->states;
 
 	for (uint32_t i = 0; i < addends.count; i++)
 	{
+		WideSum *state = STATE_AT(WideSum, states, addends.groups[i]);
 		Numeric addend;
 
-		if (values->layout == LAYOUT_INT64)
-			addend = numeric_small(((const int64_t *) values->values)[i], values->scale);
-		else
-			TRY(numeric_read(values, i, update->arenas.scratch, &addend, err));
-		TRY(wide_add(STATE_AT(WideSum, update->states, addends.groups[i]), &addend,
-					 update->arenas.keep, err));
+		__builtin_prefetch(
+			&STATE_AT(WideSum, states, addends.groups[MIN(i + PREFETCH_ROWS, addends.count - 1)])
+				 ->sum.total.small);
+		if (addends.values.layout == LAYOUT_INT64 &&
+			wide_add_small(state, integers[i], addends.values.scale))
+			continue;
+		TRY(numeric_read(&addends.values, i, update->arenas.scratch, &addend, err));
+		TRY(wide_add(state, &addend, update->arenas.keep, err));
 	}
 	return true;
 }
