@@ -14,6 +14,7 @@ RECORDS = [
 
 
 def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
     lines = "".join(json.dumps(record) + "\n" for record in RECORDS).encode()
     (folder / "lines").write_bytes(lines)
     (folder / "array").write_text(json.dumps(RECORDS, ensure_ascii=False, separators=(",", ":")), encoding="utf-8-sig")
