@@ -22,6 +22,6 @@ extern FileSource arguments_source(const NullableDatum arguments[3]);
 extern bool arguments_is_constant_read(const Node *expression);
 
 /* The source of such a call.  Checks every privilege that running it would. */
-extern FileSource *arguments_source_of_read(const Node *call);
+extern FileSource *arguments_source_of_read(const Node *expression);
 
 #endif

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from support import parquet
+from support.daemon import Daemon
 from support.metrics import scan_metrics
 from support.parquet import Column, types
 
@@ -116,7 +117,7 @@ def test_a_join_prunes_files_by_their_keys(local_db, folder):
     assert scan_metrics(local_db, sql)["Files Skipped"] == 9
 
 
-def test_more_files_than_descriptors(db, folder):
+def test_many_files(db, folder):
     content = put(folder / "0.parquet", 1, 2).read_bytes()
     for number in range(1, 2500):
         (folder / f"{number}.parquet").write_bytes(content)
@@ -126,13 +127,14 @@ def test_more_files_than_descriptors(db, folder):
 
 
 @pytest.mark.parametrize("marker, name", [
-    ("_delta_log/0.json", "Delta Lake"), (".hoodie/hoodie.properties", "Hudi"), ("metadata/v1.metadata.json", "Iceberg"),
+    ("_delta_log/0.json", "Delta Lake"), (".hoodie/hoodie.properties", "Hudi"),
+    ("metadata/v1.metadata.json", "Iceberg"),
 ])
 def test_table_formats_are_refused_by_name(local_db, folder, marker, name):
-    put(folder / "table/data/a.parquet", 1)
+    put(folder / "table/data/k=1/a.parquet", 1)
     (folder / "table" / marker).parent.mkdir()
     (folder / "table" / marker).write_text("{}")
-    for path in (folder / "table", folder, folder / "table/**/*.parquet"):
+    for path in (folder / "table", folder, folder / "table/**/*.parquet", folder / "table/data/k=1"):
         local_db.foreign_table("t", "n int", path)
         error = local_db.error("SELECT n FROM t")
         assert error.pgcode == "0A000" and name in error.diag.message_primary
@@ -180,8 +182,10 @@ def test_import_takes_odd_names_and_passes_over_other_files(new_db, folder):
     for path in ("README.md", "docs/notes.txt"):
         (folder / path).write_text("words")
     db.execute(f'IMPORT FOREIGN SCHEMA "{folder}" FROM SERVER {db.server} INTO {db.files_schema}')
-    tables = db.execute("SELECT oid::regclass::text FROM pg_class WHERE relnamespace = %s::regnamespace ORDER BY relname",
-                        [db.files_schema])
+    tables = db.execute(
+        "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = %s::regnamespace ORDER BY relname",
+        [db.files_schema],
+    )
     assert tables == [('"Same"',), ('"Same_2"',), ('"a {1,2}*"',)]
     assert [db.value(f"SELECT n FROM {table}") for table, in tables] == [1, 1, 1]
 
@@ -234,3 +238,16 @@ def test_a_shipped_read_checks_its_privileges(local_db, folder):
     assert local_db.value("EXECUTE q") == 1
     local_db.execute("SET ROLE reader")
     assert local_db.error("EXECUTE q").pgcode == "42501"
+
+
+def test_many_files_and_many_scans_need_few_descriptors(new_cluster, new_db, sandbox, folder, monkeypatch):
+    plain = Daemon._command
+    limited = ["--nofile=100:100", sandbox.bindir / "drill-worker"]
+    monkeypatch.setattr(Daemon, "_command", lambda daemon: ("/usr/bin/prlimit", limited + plain(daemon)[1]))
+    db = new_db(mode="hash", cluster=new_cluster(1))
+    for n in range(200):
+        put(folder / f"n={n}/a.parquet", 0)
+    attach(db, folder)
+    assert db.value("SELECT count(*) FROM t") == 200
+    branches = " UNION ALL ".join(f"SELECT n FROM t WHERE n = {n}" for n in range(200))
+    assert db.value(f"SELECT count(*) FROM ({branches}) u") == 200

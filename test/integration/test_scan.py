@@ -121,3 +121,19 @@ def test_an_unreadable_file_names_the_user(local_db, folder):
     error = local_db.error("SELECT n FROM t")
     assert error.pgcode == "42501" and "a.parquet" in error.diag.message_primary
     assert "operating-system user" in error.diag.message_detail
+
+
+@pytest.mark.parametrize("files", [1, 25])
+@pytest.mark.parametrize("descends", [False, True])
+def test_the_greatest_are_found_at_either_end(new_cluster, new_db, folder, files, descends):
+    """On one thread, so that the order of reading is fixed."""
+    db = new_db(mode="hash", cluster=new_cluster(1, threads=1))
+    numbers = sorted(range(50000), reverse=descends)
+    size = len(numbers) // files
+    for part in range(files):
+        parquet.write(folder / f"{part:02}.parquet", [Column("n", types.INT32)],
+                      [(n,) for n in numbers[part * size:(part + 1) * size]], row_group_rows=2000)
+    db.foreign_table("t", "n int", folder)
+    sql = "SELECT n FROM t ORDER BY n DESC LIMIT 2"
+    assert db.execute(sql) == [(49999,), (49998,)]
+    assert scan_metrics(db, sql)["Row Groups Skipped"] >= 20

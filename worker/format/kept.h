@@ -34,7 +34,7 @@ Kept *kept_add(KeptKey key, Memory *account, void *value);
 void *kept_value(const Kept *entry);
 
 /* Takes a Kept, and is typed for memory_on_destroy. */
-void kept_release(void *entry);
+void kept_release(void *held);
 
 /* Whether more could be added without dropping anything used since a clock_nanoseconds(). */
 bool kept_has_room(uint64_t since);

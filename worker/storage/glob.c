@@ -63,10 +63,11 @@ first_wildcard(const char *at, bool braces_only)
 	return NULL;
 }
 
+/* There are none to expand in its first done bytes. */
 static bool
-expand_braces(const char *pattern, Arena *arena, Buffer *rests, Error *err)
+expand_braces(const char *pattern, size_t done, Arena *arena, Buffer *rests, Error *err)
 {
-	const char *brace = first_wildcard(pattern, true);
+	const char *brace = first_wildcard(pattern + done, true);
 	const char *close;
 
 	if (!brace && rests->size == GLOB_MOST_ALTERNATIVES * sizeof pattern)
@@ -84,7 +85,7 @@ expand_braces(const char *pattern, Arena *arena, Buffer *rests, Error *err)
 		end = alternative_end(start);
 		TRY(choice = arena_alloc_bytes(arena, strlen(pattern), err));
 		stpcpy(mempcpy(mempcpy(choice, pattern, brace - pattern), start, end - start), close + 1);
-		TRY(expand_braces(choice, arena, rests, err));
+		TRY(expand_braces(choice, brace - pattern, arena, rests, err));
 	}
 	return true;
 }
@@ -141,7 +142,7 @@ glob_compile(const char *path, Arena *arena, const char **folder, Glob *out, Err
 
 	*out = (Glob){.matched = !wildcard};
 	return !wildcard ||
-		   (expand_braces(end, arena, &rests, err) && keep_rests(&rests, arena, out, err));
+		   (expand_braces(end, 0, arena, &rests, err) && keep_rests(&rests, arena, out, err));
 }
 
 /* Spark hides names that start with "_", except for partitions on a column with such a name. */

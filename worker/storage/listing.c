@@ -27,17 +27,6 @@ typedef struct Place
 
 static bool walk_folder(Walk *walk, const Place *place, Error *err);
 
-bool
-location_open(const char *path, const FolderRules *rules, Memory *memory, Location *out, Error *err)
-{
-	Arena arena = {.memory = memory};
-	const char *folder;
-
-	out->path = path;
-	TRY(glob_compile(path, &arena, &folder, &out->glob, err));
-	return folder_locate(folder, rules, memory, &out->folder, err);
-}
-
 static bool
 join_name(Walk *walk, const char *parent, const char *name, const char **out, Error *err)
 {
@@ -97,6 +86,45 @@ refuse_table_formats(Walk *walk, const char *name, const FolderEntry *entries, s
 		return error_hint(err, "Export its current rows to a folder of Parquet files.");
 	}
 	return true;
+}
+
+/* Partitions, and Iceberg's "data", are folders inside a table whose marks are further up. */
+static bool
+refuse_inner_folder(const Folder *folder, const FolderRules *rules, Memory *memory, Error *err)
+{
+	char *path = memory_strdup(memory, folder->path);
+	char *end = path + strlen(path) - 1;
+	Walk walk = {.arena.memory = memory};
+	FolderEntry *entries;
+	size_t count;
+	Error ignored; /* workers need no access above a table's folder */
+
+	for (;;)
+	{
+		char *slash = memrchr(path, '/', end - path);
+
+		if (!slash || (!memchr(slash, '=', end - slash) && strncmp(slash, "/data/", 6) != 0))
+			break;
+		end = slash;
+	}
+	if (end[1] == '\0')
+		return true;
+	end[1] = '\0';
+	return !folder_locate(path, rules, memory, &walk.folder, &ignored) ||
+		   !folder_list(walk.folder, "", &walk.arena, &entries, &count, &ignored) ||
+		   refuse_table_formats(&walk, "", entries, count, err);
+}
+
+bool
+location_open(const char *path, const FolderRules *rules, Memory *memory, Location *out, Error *err)
+{
+	Arena arena = {.memory = memory};
+	const char *folder;
+
+	out->path = path;
+	TRY(glob_compile(path, &arena, &folder, &out->glob, err));
+	TRY(folder_locate(folder, rules, memory, &out->folder, err));
+	return out->folder->only_file || refuse_inner_folder(out->folder, rules, memory, err);
 }
 
 /* Appends a Place for the entry, if both the glob and the caller want it. */

@@ -11,6 +11,9 @@
 #define MOST_OWN_CODES 1024
 #define FEWEST_CODED_ROWS 1024
 
+/* Shorter entries cannot make a window too wide, so their rows' bytes are not counted. */
+#define LONG_ENTRY 1024
+
 typedef struct StringCodes
 {
 	Vector dictionary;
@@ -110,15 +113,15 @@ use_dictionary(Vector *vector, const Vector *dictionary)
 }
 
 static bool
-keep_codes(Segment *segment, const Vector *dictionary, const uint32_t *codes, Memory *memory,
-		   Error *err)
+keep_codes(Segment *segment, const Vector *dictionary, const uint32_t *codes,
+		   const ColumnBuilder *builder, Error *err)
 {
 	void *in_place;
 
 	use_dictionary(&segment->vector, dictionary);
-	for (uint32_t row = 0; dictionary->layout == LAYOUT_STRING && row < segment->rows; row++)
+	for (uint32_t row = 0; builder->has_long_entries && row < segment->rows; row++)
 		segment->bytes += long_string_bytes((StringView *) dictionary->values + codes[row], 1);
-	TRY(pack_integers(segment, codes, sizeof *codes, memory, &in_place, err));
+	TRY(pack_integers(segment, codes, sizeof *codes, builder->memory, &in_place, err));
 	segment->vector.codes = in_place;
 	return true;
 }
@@ -135,11 +138,13 @@ keep_dictionary(ColumnBuilder *builder, const Vector *vector, Error *err)
 					 .dictionary_size = vector->dictionary_size,
 					 .dictionary_id = vector_new_dictionary_id()};
 	builder->given_dictionary_id = vector->dictionary_id;
+	for (uint32_t i = 0; vector->layout == LAYOUT_STRING && i < vector->dictionary_size; i++)
+		builder->has_long_entries |= ((const StringView *) vector->values)[i].length > LONG_ENTRY;
 	return copy_values(vector->values, vector->layout, vector->dictionary_size, builder->memory,
 					   &copy->values, &bytes, err);
 }
 
-/* False if the dictionary is full, or memory is short. */
+/* False if the dictionary is full, the value is long, or memory is short. */
 static bool
 find_code(StringCodes *codes, const StringView *value, uint32_t *out)
 {
@@ -153,7 +158,7 @@ find_code(StringCodes *codes, const StringView *value, uint32_t *out)
 	{
 		StringView entry = *value;
 
-		TRY(codes->dictionary.dictionary_size < MOST_OWN_CODES);
+		TRY(codes->dictionary.dictionary_size < MOST_OWN_CODES && entry.length <= LONG_ENTRY);
 		TRY(string_keep(&entry, &codes->bytes, &ignored));
 		entries[codes->dictionary.dictionary_size++] = entry;
 		codes->slots[slot] = (uint16_t) codes->dictionary.dictionary_size;
@@ -220,14 +225,14 @@ keep_values(ColumnBuilder *builder, Segment *segment, const Vector *vector, Aren
 	if (vector->form == VECTOR_DICTIONARY && vector->dictionary_id &&
 		!is_integer_layout(vector->layout))
 		return keep_dictionary(builder, vector, err) &&
-			   keep_codes(segment, &builder->given_dictionary, vector->codes, builder->memory, err);
+			   keep_codes(segment, &builder->given_dictionary, vector->codes, builder, err);
 
 	flat = vector_flatten(vector, segment->rows, scratch);
 	if (is_integer_layout(flat.layout))
 		return keep_integers(segment, flat.values, builder->memory, err);
 	codes = ARENA_NEW(scratch, uint32_t, segment->rows);
 	if (flat.layout == LAYOUT_STRING && assign_codes(builder, &flat, segment->rows, codes))
-		return keep_codes(segment, &builder->codes->dictionary, codes, builder->memory, err);
+		return keep_codes(segment, &builder->codes->dictionary, codes, builder, err);
 	return copy_values(flat.values, flat.layout, segment->rows, builder->memory,
 					   &segment->vector.values, &segment->bytes, err);
 }

@@ -25,7 +25,7 @@ typedef struct Segment
 	bool has_range; /* of a flat vector's integers */
 	IntegerRange range;
 
-	size_t bytes; /* of its long strings, as if no two rows shared one */
+	size_t bytes; /* of its long strings, as if no rows shared them; may be 0 if it is small */
 	struct Segment *next;
 } Segment;
 
@@ -39,6 +39,7 @@ typedef struct ColumnBuilder
 	/* The copy of the dictionary that the reader gave last. */
 	uint64_t given_dictionary_id;
 	Vector given_dictionary;
+	bool has_long_entries;
 
 	/* A dictionary of our own, for flat strings while few of them differ. */
 	struct StringCodes *codes;

@@ -35,6 +35,8 @@ struct MorselQueue
 	Table *table;
 	Listing listing; /* unless the message has a share */
 
+	bool from_both_ends;
+
 	pthread_mutex_t lock; /* guards the rest */
 	bool has_started;
 	size_t file_count;
@@ -61,11 +63,48 @@ check_fragment(const void *fragment, Error *err)
 }
 
 static bool
+greatest_are_wanted(const MorselQueue *queue)
+{
+	const Drill__Scan *message = queue->table->message;
+
+	for (size_t i = 0; i < message->n_runtime_filters; i++)
+	{
+		RuntimeFilter *filter =
+			*fragment_runtime_filter(queue->scan->fragment, message->runtime_filters[i]->filter);
+
+		if (filter && runtime_filter_favors_greatest(filter))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Which of so many files or morsels has this turn.  Rows are often in order,
+ * so a top-N that starts at the right end can skip the rest.  Going last,
+ * first, last but one and so on finds that end whichever it is.
+ */
+static size_t
+position_in_turn(const MorselQueue *queue, size_t turn, size_t count)
+{
+	if (!queue->from_both_ends)
+		return turn;
+	return turn % 2 == 0 ? count - 1 - turn / 2 : turn / 2;
+}
+
+static Claim
+claim_morsel(const MorselQueue *queue, OpenFile *open)
+{
+	return (Claim){&open->file,
+				   open->morsels[position_in_turn(queue, open->claimed++, open->morsel_count)]};
+}
+
+static bool
 find_files(MorselQueue *queue, size_t *count, Error *err)
 {
 	const Drill__FileShare *share = queue->table->message->share;
 	PrunedListing found;
 
+	queue->from_both_ends = greatest_are_wanted(queue);
 	TRY(table_locate(queue->table, err));
 	if (share)
 	{
@@ -181,10 +220,11 @@ static bool
 work_unlocked(MorselQueue *queue, Claim *claim, Error *err)
 {
 	bool lists = !queue->has_started;
-	size_t position = lists ? 0 : queue->next_file++;
+	size_t position = lists ? 0 : position_in_turn(queue, queue->next_file++, queue->file_count);
 	size_t file_count = queue->file_count;
 	OpenFile *open = NULL;
 	bool wake;
+	bool is_last;
 
 	queue->has_started = true;
 	queue->busy_lanes++;
@@ -201,7 +241,7 @@ work_unlocked(MorselQueue *queue, Claim *claim, Error *err)
 		open->memory = memory;
 		TRY(open_file(queue, position, open, err));
 		if (open->morsel_count > 0)
-			*claim = (Claim){&open->file, open->morsels[open->claimed++]};
+			*claim = claim_morsel(queue, open);
 		else
 			memory_destroy(memory);
 	}
@@ -211,9 +251,12 @@ work_unlocked(MorselQueue *queue, Claim *claim, Error *err)
 	if (open && claim->file && open->claimed < open->morsel_count)
 		STAILQ_INSERT_TAIL(&queue->ready, open, in_ready);
 	queue->busy_lanes--;
+	is_last = queue->busy_lanes == 0 && queue->next_file == file_count;
 	wake = queue->has_waiter;
 	queue->has_waiter = false;
 	pthread_mutex_unlock(&queue->lock);
+	if (is_last)
+		memory_destroy(queue->table->memory);
 	if (wake)
 		fragment_wake(queue->scan->fragment);
 	return true;
@@ -239,7 +282,7 @@ queue_next(MorselQueue *queue, Claim *claim, Error *err)
 	open = STAILQ_FIRST(&queue->ready);
 	if (open)
 	{
-		*claim = (Claim){&open->file, open->morsels[open->claimed++]};
+		*claim = claim_morsel(queue, open);
 		if (open->claimed == open->morsel_count)
 			STAILQ_REMOVE_HEAD(&queue->ready, in_ready);
 	}

@@ -29,7 +29,10 @@ typedef struct Claim
 
 typedef struct MorselQueue MorselQueue;
 
-/* The first lane to ask for a morsel locates the table and lists its files. */
+/*
+ * The first lane to ask for a morsel locates the table and lists its files.  The
+ * last to open a file destroys the table's account.
+ */
 MorselQueue *queue_create(Operator *scan, Table *table);
 
 /*

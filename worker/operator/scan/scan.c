@@ -24,6 +24,7 @@ typedef struct LaneReader
 
 typedef struct LANE_ALIGNED ScanLane
 {
+	Memory *memory; /* goes when the lane is done, since a union may have thousands of scans */
 	Claim claim;
 	bool is_reading; /* the claim has windows left */
 	Window window;
@@ -53,11 +54,11 @@ reader_for(Operator *self, ScanLane *lane, const Format *format)
 		entry = entry->next;
 	if (entry)
 		return entry;
-	entry = MEMORY_NEW(self->memory, LaneReader, 1);
+	entry = MEMORY_NEW(lane->memory, LaneReader, 1);
 	entry->format = format;
 	entry->reader = scan->uses_cache
-						? cache_create_reader(format, &scan->table.request, self->memory)
-						: format->create_reader(&scan->table.request, self->memory);
+						? cache_create_reader(format, &scan->table.request, lane->memory)
+						: format->create_reader(&scan->table.request, lane->memory);
 	entry->next = lane->readers;
 	return lane->readers = entry;
 }
@@ -167,6 +168,11 @@ scan_next(Operator *self, int lane_number, Batch *out, Error *err)
 		{
 			Progress progress = queue_next(scan->queue, &lane->claim, err);
 
+			if (progress == PROGRESS_DONE)
+			{
+				memory_destroy(lane->memory);
+				lane->memory = NULL;
+			}
 			if (progress != PROGRESS_MORE)
 				return progress;
 			if (!lane->claim.file)
@@ -217,7 +223,8 @@ scan_create(Operator *self, Error *err)
 	scan->lanes = MEMORY_NEW(self->memory, ScanLane, self->lanes);
 	for (ScanLane *lane = scan->lanes; lane < scan->lanes + self->lanes; lane++)
 	{
-		window_init(&lane->window, table, sieve_step_count(scan->sieve), self->memory);
+		lane->memory = memory_create(self->memory, "scan", MEMORY_UNLIMITED);
+		window_init(&lane->window, table, sieve_step_count(scan->sieve), lane->memory);
 		lane->output = MEMORY_NEW(self->memory, Vector, self->width);
 	}
 	self->next = scan_next;

@@ -40,7 +40,7 @@ table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
 					.environment = environment},
 		.request_columns = request_columns,
 		.rules = {access, follow_links && strcmp(follow_links, "true") == 0},
-		.memory = memory,
+		.memory = memory_create(memory, "listing", MEMORY_UNLIMITED),
 	};
 	return true;
 }

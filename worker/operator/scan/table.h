@@ -21,7 +21,7 @@ typedef struct Table
 
 	FolderRules rules;
 	Location location; /* set by table_locate */
-	Memory *memory;
+	Memory *memory;	   /* an account of its own, for the location and listings */
 } Table;
 
 /* Touches no file.  The message must outlive the table. */
