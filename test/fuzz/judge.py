@@ -21,7 +21,9 @@ def _prepared(sql: str, random: Random) -> str | None:
     chosen = [constant for constant in constants if random.random() < 0.8]
     if not chosen:
         return None
-    sql = _CONSTANT.sub(lambda match: f"(${chosen.index(match[0]) + 1}::{match[2]})" if match[0] in chosen else match[0], sql)
+    sql = _CONSTANT.sub(
+        lambda match: f"(${chosen.index(match[0]) + 1}::{match[2]})" if match[0] in chosen else match[0], sql
+    )
     return (f"DEALLOCATE ALL; SET LOCAL plan_cache_mode = force_generic_plan; PREPARE q AS {sql};"
             f" EXECUTE q ({', '.join(chosen)})")
 

@@ -72,9 +72,12 @@ def _storage(random: Random, file_format: str) -> dict[str, Any]:
     return settings
 
 
-def _describe(file_format: str) -> list[tuple[str, str, str, list[str]]]:
+def _describe(file_format: str | None) -> list[tuple[str, str, str, list[str]]]:
     """The name, kind, type and values of each column."""
-    pools = extremes.pools(file_format)
+    pools = extremes.pools(file_format or "json")
+    if not file_format:
+        # Only in a heap table can a numeric with a precision be NaN.
+        pools["n9"] = pools["n9"][0], [*pools["n9"][1], "NaN"]
     described = [(column, kind, *pools[column]) for column, kind in _EXTREME_KINDS.items() if column in pools]
     return described + [(column, kind, KINDS[kind].type, KINDS[kind].values) for column, kind in _TAME_KINDS.items()]
 
@@ -104,7 +107,7 @@ def _create_large(lake: Lake, random: Random) -> Table:
 
 
 def _create(lake: Lake, random: Random, name: str, size: int, file_format: str | None) -> Table:
-    described = _describe(file_format or "json")
+    described = _describe(file_format)
     columns = [TableColumn("id", "small", "integer"), *(TableColumn(*column[:3]) for column in described)]
     rows = list(zip(range(1, size + 1), *(_fill(random, pool, size) for *_, pool in described)))
     declaration = ", ".join(f"{column.name} {column.type}" for column in columns)

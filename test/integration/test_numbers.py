@@ -63,7 +63,8 @@ def test_comparison_with_constants(pairs, x):
         for test in (f"x_{x} = {constant}", f"x_{x} < {constant}", f"{constant} <= x_{x}"):
             pairs.same(f"SELECT id FROM pairs WHERE {test}")
     many = ", ".join(str(number) for number in range(-20, 20))
-    for items in ["1, 7", "1, NULL", "2.5, 7, 1.000", many, f"{many}, NULL", f"{many}, 2.5, 1e30", f"{many}, 3000000000"]:
+    for items in ["1, 7", "1, NULL", "2.5, 7, 1.000", many, f"{many}, NULL", f"{many}, 2.5, 1e30",
+                  f"{many}, 3000000000"]:
         pairs.same(f"SELECT id, x_{x} IN ({items}), x_{x} NOT IN ({items}) FROM pairs")
 
 
@@ -94,15 +95,16 @@ def test_float_functions(pairs):
     for name in ("- abs sign round trunc ceil floor sqrt cbrt exp ln log degrees radians sin cos tan cot asin acos atan"
                  " sinh cosh tanh asinh acosh atanh").split():
         same_in_each_row(pairs, f"{name}(x_f8)", "pairs")
-    for expression in ["-x_f4", "abs(x_f4)", "power(x_f8, y_f8)", "atan2(x_f8, y_f8)", "width_bucket(x_f8, -2, 8, y_i4)",
-                       "width_bucket(x_f8, y_f4, 2, 7)"]:
+    for expression in ["-x_f4", "abs(x_f4)", "power(x_f8, y_f8)", "atan2(x_f8, y_f8)",
+                       "width_bucket(x_f8, -2, 8, y_i4)", "width_bucket(x_f8, y_f4, 2, 7)"]:
         same_in_each_row(pairs, expression, "pairs")
 
 
 def test_reading_text(local_db):
     texts = ["", " ", "0", "-0", "+7", " 12 ", "1 2", "-", "12x", "99999999999999999999x", "32767", "32768", "-32768",
-             "-32769", "2147483648", "2147483648x", "-9223372036854775808", "9223372036854775808", "1.", ".5", ".", "1.2.3",
-             "1e3", "1e", "1e +2", "1.50E-1", "1e-46", "1e39", "1e-400", " 1e400 ", "1e400x", "1e-20000", "0e999999",
+             "-32769", "2147483648", "2147483648x", "-9223372036854775808", "9223372036854775808", "1.", ".5", ".",
+             "1.2.3", "1e3", "1e", "1e +2", "1.50E-1", "1e-46", "1e39", "1e-400", " 1e400 ", "1e400x",
+             "1e-20000", "0e999999",
              "1e131072", "1e9999999999", "0x10", "nan", "-NaN", "inf", "-Infinity", "+inf", "infinite", "00012.3400",
              "9" * 200, "t", "TRUE", "tru", "truer", "o", "on", "of", " no ", "y", "1"]
     make_table(local_db, "texts", "t text", [(text,) for text in texts])
@@ -113,7 +115,8 @@ def test_reading_text(local_db):
 def test_shortest_floats(local_db):
     random = Random(1)
     doubles = [struct.unpack("d", random.randbytes(8))[0] for _ in range(1500)]
-    doubles += [2.0**power for power in range(-1074, 1024)] + [float(f"{d}e{e}") for d in (1, 5, 9) for e in range(-30, 40)]
+    doubles += [2.0**power for power in range(-1074, 1024)]
+    doubles += [float(f"{d}e{e}") for d in (1, 5, 9) for e in range(-30, 40)]
     singles = [struct.unpack("f", random.randbytes(4))[0] for _ in range(1500)]
     singles += [2.0**power for power in range(-149, 128)] + [float(random.randrange(2**23, 2**34)) for _ in range(1500)]
     short = [float(f"{random.randrange(10**random.randint(1, 16))}e-{random.randrange(25)}") for _ in range(3000)]
@@ -179,6 +182,14 @@ def test_no_error_from_rows_that_are_ruled_out(db):
         assert db.same(sql)
     db.same("SELECT sum(10 / k) FROM guarded", error="22012")
     db.same("SELECT sum(t::int) FROM guarded WHERE k = 1", error="22P02")
+
+
+def test_nan_needs_a_column_without_precision(local_db):
+    folder = local_db.table("special", "x numeric", [("NaN",), ("1.5",)], format="json")
+    local_db.same("SELECT x, x::numeric(9,2) FROM special")
+    local_db.foreign_table("special", "x numeric(9,2)", folder)
+    error = local_db.error("SELECT x FROM special")
+    assert error.pgcode == "0A000" and "cannot read NaN as type numeric(9,2)" in str(error)
 
 
 def test_long_expressions(pairs):

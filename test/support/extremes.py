@@ -47,7 +47,6 @@ COLUMNS = {
 BEYOND_PARQUET = {
     "n": ("numeric", ["0", "0.00", "1", "1.0", "1.00", "-1.5", "0.1", "1e-40", "1e40", str(2**127), "9" * 80 + ".5",
                       "NaN", "Infinity", "-Infinity"]),
-    "n9": ("numeric(9,2)", ["NaN"]),
     "d": ("date", ["infinity", "-infinity"]),
     "tm": ("time", ["24:00"]),
     "ts": ("timestamp", ["infinity", "-infinity", "294276-12-31 23:59:59.999999"]),

@@ -163,9 +163,9 @@ static void
 check_scaled_row(Operation operation, const Vector *a, const Vector *b, const Vector *out,
 				 uint32_t row)
 {
-	Numeric x;
-	Numeric y;
-	Numeric found;
+	Numeric x = {0};
+	Numeric y = {0};
+	Numeric found = {0};
 
 	assert_true(numeric_read(a, row, &arena, &x, &err) && numeric_read(b, row, &arena, &y, &err) &&
 				numeric_read(out, row, &arena, &found, &err));
