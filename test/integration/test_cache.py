@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support import parquet
+from support import json_lines, parquet
 from support.metrics import scan_metrics
 from support.parquet import Column, types
 
@@ -102,3 +102,15 @@ def test_a_table_larger_than_the_worker(new_cluster, new_db, folder):
     db.execute("SET drill.cache = off; SET drill.query_memory = '56MB'")
     db.foreign_table("part", "s text", folder / "{1,2}*.parquet")
     assert db.value("SELECT length(string_agg(right(s, 400), '')) FROM part") == 22 * 400000
+
+
+def test_json_is_cached_by_field(db, folder):
+    records = [{"id": n, "kind": f"kind number {n % 7}", "user": {"id": n % 5} if n % 3 else None} for n in range(9000)]
+    json_lines.write(folder / "a.jsonl", records)
+    columns = "id int, kind text, owner int OPTIONS (field 'user.id'), whole jsonb OPTIONS (field '$')"
+    db.foreign_table("t", columns, folder)
+    warm(db, "SELECT max(kind), sum(id) FROM t")
+    for _ in range(2):
+        assert db.execute("SELECT * FROM t WHERE id % 1000 = 1 ORDER BY id") == [
+            (r["id"], r["kind"], r["user"] and r["user"]["id"], r) for r in records[1::1000]
+        ]

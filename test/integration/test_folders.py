@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from support import parquet
+from support import json_lines, parquet
 from support.daemon import Daemon
 from support.metrics import scan_metrics
 from support.parquet import Column, types
@@ -251,3 +251,12 @@ def test_many_files_and_many_scans_need_few_descriptors(new_cluster, new_db, san
     assert db.value("SELECT count(*) FROM t") == 200
     branches = " UNION ALL ".join(f"SELECT n FROM t WHERE n = {n}" for n in range(200))
     assert db.value(f"SELECT count(*) FROM ({branches}) u") == 200
+
+
+def test_formats_mix_in_one_table(db, folder):
+    put(folder / "k=1/a.parquet", 1)
+    json_lines.write(folder / "k=2/b.json", [{"n": 2**40, "note": None}])
+    json_lines.write(folder / "k=3/c.json", [{"note": "x"}])
+    attach(db, folder)
+    assert describe(db, folder) == [("n", "bigint"), ("note", "text"), ("k", "integer")]
+    assert db.execute("SELECT * FROM t ORDER BY k") == [(1, None, 1), (2**40, None, 2), (None, "x", 3)]
