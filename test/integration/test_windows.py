@@ -15,6 +15,9 @@ EXCLUSIONS = ["NO OTHERS", "CURRENT ROW", "GROUP", "TIES"]
 DIRECTIONS = ["ASC", "DESC", "ASC NULLS FIRST", "DESC NULLS LAST"]
 RANKS = "rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w"
 
+# For what no exchange has a bearing on.
+one_worker = pytest.mark.parametrize("db", ["local"], indirect=True)
+
 
 def rows(count):
     return f"""
@@ -34,6 +37,7 @@ def tables(db):
 @pytest.mark.parametrize("unit, order", [
     ("ROWS", "key, id"), ("RANGE", "key"), ("RANGE", "key DESC"), ("GROUPS", "key NULLS FIRST"),
 ])
+@one_worker
 def test_frames(db, unit, order, exclusion):
     for frame in FRAMES:
         db.same(f"""
@@ -52,6 +56,7 @@ def test_partitions_longer_than_a_batch(db, window):
 
 
 @pytest.mark.parametrize("column", [name for name in extremes.COLUMNS if name != "j"])
+@one_worker
 def test_each_type(db, column):
     db.same(f"SELECT id, count(*) OVER (PARTITION BY {column}), row_number() OVER (PARTITION BY b, {column} ORDER BY id)"
             " FROM extremes")
@@ -66,6 +71,7 @@ def test_each_type(db, column):
     ("n9", ["0.5", "1.005"]), ("n38", ["1e30"]), ("n60", ["2.5", "'Infinity'"]),
     ("tm", ["'90 min'", "'1 day'"]), ("iv", ["'1 day'", "'1 mon -1 h'"]),
 ])
+@one_worker
 def test_range_offsets(db, column, offsets):
     for offset in offsets:
         for direction in DIRECTIONS:
@@ -75,6 +81,7 @@ def test_range_offsets(db, column, offsets):
 
 
 @pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+@one_worker
 def test_range_over_a_calendar(db, kind):
     db.execute("SET TimeZone = 'America/New_York'")
     db.table("moments", f"id int, at {kind}",
@@ -115,6 +122,7 @@ def test_sums_overflow_only_within_a_frame(db):
     ("ntile(0) OVER ()", "22014"),
     ("nth_value(id, 0) OVER ()", "22016"),
 ])
+@one_worker
 def test_bad_arguments(db, call, error):
     db.same(f"SELECT {call} FROM t", error=error, whole=False)
 

@@ -39,17 +39,11 @@ right_column(const Join *join, const Pairs *pairs, uint32_t place, Arena *arena)
 		column.form = VECTOR_CONSTANT;
 		return column;
 	}
-	if (join->dictionary_ids[place] == 0)
-		column = vector_gather(&column, pairs->right, pairs->count, arena);
+	if (join->dictionary_ids[place] != 0 || column.layout == LAYOUT_STRING)
+		column = row_table_view(&join->table, place, pairs->right, pairs->count, arena);
 	else
-	{
-		column.form = VECTOR_DICTIONARY;
-		column.codes = (uint32_t *) pairs->right;
-		column.dictionary_size = join->table.rows;
-		column.dictionary_id = join->dictionary_ids[place];
-		if (column.nulls)
-			column.nulls = gather(column.nulls, 1, pairs->right, pairs->count, arena);
-	}
+		column = vector_gather(&column, pairs->right, pairs->count, arena);
+	column.dictionary_id = join->dictionary_ids[place];
 
 	if (pairs->unmatched && column.nulls)
 		for (uint32_t i = 0; i < pairs->count; i++)

@@ -69,20 +69,23 @@ pairs_of_walkers(const JoinLane *lane)
 				   .left = lane->walker_count == lane->input.rows ? NULL : lane->walkers};
 }
 
-static void
-advance_walkers(const Join *join, JoinLane *lane)
+/* Writes each walker and its candidate as a pair, and moves it on. */
+static inline void
+step_along_chains(const Join *join, JoinLane *lane, uint32_t *restrict left,
+				  uint32_t *restrict right)
 {
 	const uint32_t *next = join->index.next;
 	uint32_t *walkers = lane->walkers;
 	uint32_t *candidates = lane->candidates;
-	uint32_t count = lane->walker_count;
-	uint32_t kept = 0;
+	size_t count = lane->walker_count;
+	size_t kept = 0;
 
-	for (uint32_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++)
 	{
-		uint32_t candidate = next[candidates[i]];
+		uint32_t walker = left[i] = walkers[i];
+		uint32_t candidate = next[right[i] = candidates[i]];
 
-		walkers[kept] = walkers[i];
+		walkers[kept] = walker;
 		candidates[kept] = candidate;
 		kept += candidate != NO_ROW;
 	}
@@ -109,19 +112,14 @@ take_several_steps(const Join *join, JoinLane *lane)
 	for (uint32_t step; (step = lane->walker_count) > 0 && count + step <= BATCH_ROWS;
 		 count += step)
 	{
-		memcpy(left + count, lane->walkers, step * sizeof *left);
 		if (join->plan->n_keys > 0)
-		{
-			memcpy(right + count, lane->candidates, step * sizeof *right);
-			advance_walkers(join, lane);
-		}
+			step_along_chains(join, lane, left + count, right + count);
 		else
-		{
-			uint32_t candidate = take_shared_candidate(join, lane);
-
-			for (uint32_t i = 0; i < step; i++)
+			for (uint32_t i = 0, candidate = take_shared_candidate(join, lane); i < step; i++)
+			{
+				left[count + i] = lane->walkers[i];
 				right[count + i] = candidate;
-		}
+			}
 	}
 	return (Pairs){.count = count,
 				   .left = whole_batch && count == lane->input.rows ? NULL : left,

@@ -9,6 +9,9 @@
 #define INSERTION_ROWS 24
 #define MOST_SHARES 64
 
+/* A range that fits the cache can afford more buckets than a split can. */
+#define CACHED_BITS 13
+
 /* Maps words onto buckets. */
 typedef struct Digit
 {
@@ -115,9 +118,9 @@ copy_back(const SortArrays *arrays, size_t first, size_t count)
 static void
 sort_by_digits(const SortArrays *arrays, uint32_t count)
 {
-	int bits = MIN(32 - __builtin_clz(count), RADIX_BITS);
+	int bits = MIN(32 - __builtin_clz(count), CACHED_BITS);
 	uint32_t buckets = 1u << bits;
-	uint32_t ends[RADIX_BUCKETS + 1];
+	uint32_t ends[buckets + 1];
 	uint32_t largest = 0;
 	uint64_t least;
 	uint64_t greatest;

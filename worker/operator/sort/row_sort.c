@@ -47,6 +47,7 @@ typedef struct Buckets
 } Buckets;
 
 static bool sort_range(Range range, Error *err);
+static inline bool sort_loaded(const Range *range, Error *err);
 
 /* The next bytes, and then how many are left, or WORD_BYTES + 1 if there are more. */
 static inline uint64_t
@@ -89,11 +90,17 @@ load_piece(void *argument, uint32_t first, uint32_t count, Error *err)
 	return true;
 }
 
+static inline RowBreak
+break_level(const SortStep *step)
+{
+	return step->groups_only ? BREAK_GROUP : BREAK_ORDER;
+}
+
 static inline void
 mark_break(const Range *range, uint32_t at)
 {
 	if (range->sorter->breaks)
-		range->sorter->breaks[at] = range->step->groups_only ? BREAK_GROUP : BREAK_ORDER;
+		range->sorter->breaks[at] = break_level(range->step);
 }
 
 /* Goes on with rows that share a word. */
@@ -109,33 +116,89 @@ sort_ties(const Range *range, uint32_t first, uint32_t count, Error *err)
 	return sort_range((Range){range->sorter, step + 1, 0, first, count}, err);
 }
 
+static inline bool
+ends_sort(const Range *range)
+{
+	return range->step->kind == STEP_WORDS && range->step + 1 == range->sorter->steps_end;
+}
+
+static inline void
+mark_last_breaks(const Range *range)
+{
+	const uint64_t *words = range->sorter->arrays.words;
+	uint8_t level = break_level(range->step);
+	uint8_t *breaks = range->sorter->breaks;
+	uint32_t end = range->first + range->count;
+
+	for (uint32_t at = range->first + 1; breaks && at < end; at++)
+		breaks[at] = words[at] != words[at - 1] ? level : BREAK_NONE;
+}
+
+/* Lists where each run of equal words ends, and returns their number. */
+static uint32_t
+list_run_ends(const Range *range, uint32_t *restrict ends)
+{
+	const uint64_t *words = range->sorter->arrays.words;
+	uint32_t end = range->first + range->count;
+	size_t count = 0;
+
+	for (uint32_t at = range->first + 1; at < end; at++)
+	{
+		ends[count] = at;
+		count += words[at] != words[at - 1];
+	}
+	ends[count] = end;
+	return count + 1;
+}
+
 /* Deals with the ties in a range whose words are sorted. */
 static bool
 settle(const Range *range, Error *err)
 {
 	const Sorter *sorter = range->sorter;
-	const uint64_t *words = sorter->arrays.words;
+	const SortStep *step = range->step;
 	uint32_t end = range->first + range->count;
+	Range next = {sorter, step + 1, 0, range->first, range->count};
+	uint32_t *ends;
+	uint32_t runs;
+	bool loaded;
 
-	if (range->step->kind == STEP_WORDS && range->step + 1 == sorter->steps_end)
+	if (ends_sort(range))
 	{
-		uint8_t level = range->step->groups_only ? BREAK_GROUP : BREAK_ORDER;
-		uint8_t *breaks = sorter->breaks;
-
-		for (uint32_t at = range->first + 1; breaks && at < end; at++)
-			breaks[at] = words[at] != words[at - 1] ? level : BREAK_NONE;
+		mark_last_breaks(range);
 		return true;
 	}
-	for (uint32_t first = range->first, at = first + 1; first < end; first = at++)
+
+	/* Run by run, the next words would come one cache miss after another. */
+	ends = sorter->arrays.spare_rows + range->first;
+	runs = list_run_ends(range, ends);
+	loaded = step->kind == STEP_WORDS && next.step->kind == STEP_WORDS &&
+			 runs < range->count - range->count / 8;
+	if (loaded)
+		load_words(&next, 0, range->count);
+
+	/* From the back, because sorting a run uses the spare rows at its own place. */
+	for (; runs > 0; end = next.first)
 	{
-		while (at < end && words[at] == words[first])
-			at++;
-		if (at < end)
-			mark_break(range, at);
-		if (at - first > 1)
-			TRY(sort_ties(range, first, at - first, err));
+		next.first = --runs > 0 ? ends[runs - 1] : range->first;
+		next.count = end - next.first;
+		if (runs > 0)
+			mark_break(range, next.first);
+		if (next.count == 1)
+			continue;
+		if (!loaded)
+			TRY(sort_ties(range, next.first, next.count, err));
+		else
+			TRY(sort_loaded(&next, err));
 	}
 	return true;
+}
+
+static inline bool
+sort_loaded(const Range *range, Error *err)
+{
+	radix_sort(&range->sorter->arrays, range->first, range->count);
+	return settle(range, err);
 }
 
 static bool
@@ -186,10 +249,7 @@ sort_small_buckets(void *argument, size_t task, Error *err)
 		if (range.count > 0 && range.first > buckets->whole.first)
 			mark_break(&range, range.first);
 		if (range.count > 1 && range.count <= LARGE_ROWS)
-		{
-			radix_sort(&range.sorter->arrays, range.first, range.count);
-			TRY(settle(&range, err));
-		}
+			TRY(sort_loaded(&range, err));
 	}
 	return true;
 }
@@ -243,8 +303,7 @@ sort_range(Range range, Error *err)
 		return pieces_cover(sorter->owner, range.count, load_piece, &range, err) &&
 			   sort_large(&range, err);
 	load_words(&range, 0, range.count);
-	radix_sort(&sorter->arrays, range.first, range.count);
-	return settle(&range, err);
+	return sort_loaded(&range, err);
 }
 
 static bool
@@ -264,6 +323,7 @@ sort_table(Sorter *sorter, const RowTable *table, const SortKey *keys, size_t ke
 	SortArrays *arrays = &sorter->arrays;
 	size_t rows = table->rows;
 	SortSteps plan;
+	Range whole;
 
 	TRY(sort_steps_plan(sorter->owner, table, keys, key_count, memory, &plan, err));
 	if (plan.count == 0)
@@ -276,7 +336,10 @@ sort_table(Sorter *sorter, const RowTable *table, const SortKey *keys, size_t ke
 		TRY(arrays->words = memory_alloc(memory, rows * sizeof(uint64_t), err));
 	TRY(arrays->spare_words = memory_alloc(memory, rows * sizeof(uint64_t), err));
 	TRY(arrays->spare_rows = memory_alloc(memory, rows * sizeof(uint32_t), err));
-	return sort_range((Range){sorter, plan.steps, 0, 0, rows}, err);
+	whole = (Range){sorter, plan.steps, 0, 0, rows};
+	if (plan.steps[0].kind != STEP_WORDS)
+		return sort_range(whole, err);
+	return rows > LARGE_ROWS ? sort_large(&whole, err) : sort_loaded(&whole, err);
 }
 
 bool

@@ -60,7 +60,9 @@ sort_next(Operator *self, int lane, Batch *out, Error *err)
 		return PROGRESS_DONE;
 	*out = (Batch){MIN(end - sort->position, BATCH_ROWS), sort->output};
 	arena_reset(scratch);
-	row_table_gather(&sort->table, sort->order + sort->position, out->rows, scratch, sort->output);
+	for (uint32_t i = 0; i < self->width; i++)
+		sort->output[i] = vector_gather(&sort->table.columns[i], sort->order + sort->position,
+										out->rows, scratch);
 	sort->position += out->rows;
 	return PROGRESS_MORE;
 }

@@ -178,6 +178,20 @@ add_chunk(RowStore *store, RowPartition *partition, uint32_t least_rows, Error *
 	return true;
 }
 
+/* Makes room at the end of a partition's last chunk, and counts the rows as being there. */
+static inline bool
+claim_rows(RowStore *store, RowPartition *partition, uint32_t count, Error *err)
+{
+	const RowChunk *chunk = partition->last;
+
+	if (!chunk || chunk->capacity - chunk->rows < count ||
+		chunk->shape_version != store->shape_version)
+		TRY(add_chunk(store, partition, count, err));
+	partition->last->rows += count;
+	partition->rows += count;
+	return true;
+}
+
 static bool
 keep_strings(StringView *views, uint32_t count, Arena *arena, Error *err)
 {
@@ -186,67 +200,111 @@ keep_strings(StringView *views, uint32_t count, Arena *arena, Error *err)
 	return true;
 }
 
-static bool
-append_admitted(RowStore *store, RowPartition *partition, const Vector *admitted, uint32_t first,
-				uint32_t end, Error *err)
-{
-	while (first < end)
-	{
-		RowChunk *chunk = partition->last;
-		uint32_t count;
-
-		if (!chunk || chunk->rows == chunk->capacity ||
-			chunk->shape_version != store->shape_version)
-			TRY(add_chunk(store, partition, end - first, err));
-		chunk = partition->last;
-		count = MIN(end - first, chunk->capacity - chunk->rows);
-		for (uint32_t i = 0; i < store->width; i++)
-		{
-			Vector *column = &chunk->columns[i];
-
-			column_copy(column, chunk->rows, &admitted[i], first, count);
-			if (column->layout == LAYOUT_STRING)
-				TRY(keep_strings((StringView *) column->values + chunk->rows, count,
-								 &store->strings, err));
-		}
-		chunk->rows += count;
-		partition->rows += count;
-		first += count;
-	}
-	return true;
-}
-
 bool
 row_store_append(RowStore *store, const Vector *columns, const uint32_t *picks, uint32_t count,
 				 Arena *scratch, Error *err)
 {
 	const Vector *admitted;
+	RowChunk *chunk;
 
 	if (count == 0)
 		return true;
 	admitted = admit_rows(store, columns, picks, count, scratch);
-	return append_admitted(store, &store->partitions[0], admitted, 0, count, err);
+	TRY(claim_rows(store, store->partitions, count, err));
+	chunk = store->partitions->last;
+	for (uint32_t i = 0; i < store->width; i++)
+	{
+		Vector place = vector_slice(&chunk->columns[i], chunk->rows - count);
+
+		column_copy(&place, 0, &admitted[i], 0, count);
+		if (place.layout == LAYOUT_STRING)
+			TRY(keep_strings(place.values, count, &store->strings, err));
+	}
+	return true;
+}
+
+/* A batch on its way into partitions that have made room for it. */
+typedef struct Scatter
+{
+	const RowStore *store;
+	const uint32_t *partitions; /* of each row */
+	uint32_t rows;
+	const uint32_t *counts; /* for each partition */
+	char **cursors;
+} Scatter;
+
+static ALWAYS_INLINE void
+scatter_values(Scatter scatter, const char *values, size_t width)
+{
+	for (size_t row = 0; row < scatter.rows; row++)
+	{
+		char *place = scatter.cursors[scatter.partitions[row]];
+
+		scatter.cursors[scatter.partitions[row]] = place + width;
+		memcpy(place, values + row * width, width);
+
+		/* There are too many streams for the processor to follow. */
+		__builtin_prefetch(place + 2 * CACHE_LINE, 1, 2);
+	}
+}
+
+static void
+scatter_array(const Scatter *scatter, uint32_t column, bool nulls, const void *values, size_t width)
+{
+	for (uint32_t i = 0; i < scatter->store->partition_count; i++)
+	{
+		const RowChunk *chunk = scatter->store->partitions[i].last;
+
+		if (scatter->counts[i] > 0)
+			scatter->cursors[i] =
+				(char *) (nulls ? chunk->columns[column].nulls : chunk->columns[column].values) +
+				(chunk->rows - scatter->counts[i]) * width;
+	}
+	if (width == 1)
+		scatter_values(*scatter, values, 1);
+	else if (width == 4)
+		scatter_values(*scatter, values, 4);
+	else if (width == 8)
+		scatter_values(*scatter, values, 8);
+	else
+		scatter_values(*scatter, values, sizeof(Cell));
+}
+
+static bool
+scatter_column(RowStore *store, const Scatter *scatter, uint32_t column, Vector vector,
+			   Arena *scratch, Error *err)
+{
+	size_t width = layout_width(vector.layout);
+	uint32_t rows = scatter->rows;
+
+	if (vector.layout == LAYOUT_STRING)
+	{
+		vector.values = memcpy(arena_take(scratch, rows * width), vector.values, rows * width);
+		TRY(keep_strings(vector.values, rows, &store->strings, err));
+	}
+	scatter_array(scatter, column, false, vector.values, width);
+	if (store->shapes[column].nullable)
+		scatter_array(scatter, column, true,
+					  vector.nulls ? vector.nulls : memset(arena_take(scratch, rows), 0, rows), 1);
+	return true;
 }
 
 bool
 row_store_scatter(RowStore *store, const Vector *columns, const uint32_t *partitions,
 				  uint32_t count, Arena *scratch, Error *err)
 {
-	uint32_t *ends = ARENA_NEW(scratch, uint32_t, store->partition_count + 1);
-	uint32_t *picks = ARENA_NEW(scratch, uint32_t, count);
-	const Vector *admitted;
+	const Vector *admitted = admit_rows(store, columns, NULL, count, scratch);
+	uint32_t *counts = ARENA_NEW(scratch, uint32_t, store->partition_count);
+	Scatter scatter = {store, partitions, count, counts,
+					   ARENA_NEW(scratch, char *, store->partition_count)};
 
-	memset(ends, 0, (store->partition_count + 1) * sizeof *ends);
+	memset(counts, 0, store->partition_count * sizeof *counts);
 	for (uint32_t row = 0; row < count; row++)
-		ends[partitions[row] + 1]++;
-	for (uint32_t i = 1; i < store->partition_count; i++)
-		ends[i] += ends[i - 1];
-	for (uint32_t row = 0; row < count; row++)
-		picks[ends[partitions[row]]++] = row;
-
-	admitted = admit_rows(store, columns, picks, count, scratch);
+		counts[partitions[row]]++;
 	for (uint32_t i = 0; i < store->partition_count; i++)
-		TRY(append_admitted(store, &store->partitions[i], admitted, i ? ends[i - 1] : 0, ends[i],
-							err));
+		if (counts[i] > 0)
+			TRY(claim_rows(store, &store->partitions[i], counts[i], err));
+	for (uint32_t i = 0; i < store->width; i++)
+		TRY(scatter_column(store, &scatter, i, admitted[i], scratch, err));
 	return true;
 }

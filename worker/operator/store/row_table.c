@@ -5,6 +5,7 @@
 #include "operator/store/row_table.h"
 
 #include "operator/store/pieces.h"
+#include "vector/vector_kernels.h"
 
 typedef struct Move
 {
@@ -163,10 +164,19 @@ row_table_free(RowTable *table)
 	*table = (RowTable){0};
 }
 
-void
-row_table_gather(const RowTable *table, const uint32_t *rows, uint32_t count, Arena *arena,
-				 Vector *out)
+Vector
+row_table_view(const RowTable *table, uint32_t column, const uint32_t *rows, uint32_t count,
+			   Arena *arena)
 {
-	for (uint32_t i = 0; i < table->width; i++)
-		out[i] = vector_gather(&table->columns[i], rows, count, arena);
+	Vector view = table->columns[column];
+
+	view.form = VECTOR_DICTIONARY;
+	view.codes = (uint32_t *) rows;
+	view.dictionary_size = table->rows;
+	if (view.nulls)
+	{
+		view.nulls = ARENA_NEW(arena, uint8_t, count);
+		vector_kernels()->gather(table->columns[column].nulls, 1, rows, count, view.nulls);
+	}
+	return view;
 }

@@ -31,8 +31,11 @@ MUST_CHECK bool row_table_take(RowTable *table, const Operator *owner, RowStore 
 /* Accepts a table that is all zeros. */
 void row_table_free(RowTable *table);
 
-/* All columns at up to BATCH_ROWS rows.  The vectors are in the arena. */
-void row_table_gather(const RowTable *table, const uint32_t *rows, uint32_t count, Arena *arena,
-					  Vector *out);
+/*
+ * A column at up to BATCH_ROWS rows, as a dictionary with no id that borrows
+ * them as its codes.  Values that nobody reads are then never fetched.
+ */
+Vector row_table_view(const RowTable *table, uint32_t column, const uint32_t *rows, uint32_t count,
+					  Arena *arena);
 
 #endif

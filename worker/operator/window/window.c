@@ -160,8 +160,9 @@ window_next(Operator *self, int number, Batch *out, Error *err)
 
 	arena_reset(&lane->scratch);
 	*out = (Batch){stretch->count, ARENA_NEW(&lane->scratch, Vector, self->width)};
-	row_table_gather(&lane->run.table, lane->run.order + stretch->first, stretch->count,
-					 &lane->scratch, out->columns);
+	for (uint32_t i = 0; i < window->input_width; i++)
+		out->columns[i] = row_table_view(&lane->run.table, i, lane->run.order + stretch->first,
+										 stretch->count, &lane->scratch);
 	TRY(evaluate_calls(self, lane, out->columns + window->input_width, err));
 	return PROGRESS_MORE;
 }
