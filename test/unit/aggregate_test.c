@@ -47,6 +47,7 @@ enum
 	GREATEST_ID,
 	DISTINCT_SMALLS,
 	GREATEST_VALUE,
+	GREATEST_TEXT, /* not where keys ascend, as a string would keep them from their shortcut */
 	CALLS
 };
 
@@ -127,8 +128,8 @@ key_value(uint32_t column, uint32_t id, char *text)
 		case SPARSE_KEY:
 			return (Cell){.int64 = (int64_t) (id * UINT64_C(0x9e3779b97f4a7c15))};
 		case TEXT_KEY:
-			return (Cell){.string = string_view(
-							  text, snprintf(text, KEY_TEXT_SIZE, "%*u", (int) (id % 30), id))};
+			return (Cell){.string = string_view(text, snprintf(text, KEY_TEXT_SIZE, "%*u",
+															   (int) ((id + 20) % 30), id))};
 		default:
 			return (Cell){.float64 = id / 4.0};
 	}
@@ -243,6 +244,8 @@ group_is_right(const Batch *batch, uint32_t row)
 	for (size_t i = 0; i < run.scenario.key_count; i++)
 		if (!key_is(&batch->columns[i], row, run.scenario.keys[i], id))
 			return false;
+	if (!run.scenario.ascending && !key_is(&calls[GREATEST_TEXT], row, TEXT_KEY, id))
+		return false;
 	return VECTOR_AT(int32_t, &calls[GREATEST_ID], row) == id &&
 		   VECTOR_AT(int64_t, &calls[COUNT_ROWS], row) == expected->rows &&
 		   VECTOR_AT(int64_t, &calls[COUNT_VALUES], row) == expected->values &&
@@ -331,6 +334,8 @@ make_plan(Arena *arena)
 	add_call(plan, AGG_MAX, ID, run.types[ID], arena);
 	add_call(plan, AGG_COUNT, SMALL, bigint, arena)->distinct = true;
 	add_call(plan, AGG_MAX, VALUE, bigint, arena);
+	if (!run.scenario.ascending)
+		add_call(plan, AGG_MAX, TEXT_KEY, run.types[TEXT_KEY], arena);
 	return operator_message(DRILL__OPERATOR__KIND_SENDER, plan, arena);
 }
 

@@ -28,7 +28,7 @@ typedef enum Fold
 	FOLD_XOR
 } Fold;
 
-/* A long string is copied to room, which later ones reuse if they fit. */
+/* A long string is copied to room, which later ones reuse if they fit.  See StateString. */
 typedef struct ChosenValue
 {
 	Cell value;
@@ -36,6 +36,7 @@ typedef struct ChosenValue
 	uint32_t room_size;
 	bool has_rows;
 } ChosenValue;
+_Static_assert(offsetof(ChosenValue, room) == offsetof(StateString, room), "must start alike");
 
 static Fold
 fold_of(AggregateId function)
@@ -152,9 +153,9 @@ choose(ChosenValue *state, const Cell *value, Layout layout, Arena *keep, Error 
 	state->has_rows = true;
 	if (layout != LAYOUT_STRING || length <= STRING_INLINE)
 		return true;
-	if (length > state->room_size)
+	if (!state->room || length > state->room_size)
 	{
-		state->room_size = MAX(length, 2 * state->room_size);
+		state->room_size = MAX(length, state->room ? 2 * state->room_size : 0);
 		TRY(state->room = arena_alloc_bytes(keep, state->room_size, err));
 	}
 	state->value.string.pointer = memcpy(state->room, value->string.pointer, length);
@@ -249,6 +250,13 @@ value_finish(const Finish *finish, Vector *out, Error *err)
 		out->nulls[i] = !state->has_rows;
 	}
 	return true;
+}
+
+bool
+extreme_holds_string(const Accumulator *accumulator)
+{
+	return accumulator->methods->update == value_update &&
+		   type_layout(accumulator->type) == LAYOUT_STRING;
 }
 
 const AggregateMethods *

@@ -81,7 +81,10 @@ accumulator_bind(Accumulator *out, const Drill__AggregateCall *call, const Opera
 	plain.state_size = plain.methods->state_size;
 
 	if (is_ordered_set || (!call->distinct && call->n_order == 0))
+	{
 		*out = plain;
+		out->holds_string = extreme_holds_string(&plain);
+	}
 	else if (distinct_set_suits(&plain))
 		distinct_set_bind(out, &plain, self->memory);
 	else
@@ -122,8 +125,9 @@ rows_to_keep(const Accumulator *accumulator, const Batch *batch, Arena *arena)
 		keep_where(&keep, filter.values, 1, batch->rows, arena);
 		keep_not_null(&keep, &filter, batch->rows, arena);
 	}
-	for (size_t i = 0; i < MIN(call->n_args, accumulator->methods->strict_args); i++)
-		keep_not_null(&keep, &batch->columns[call->args[i]], batch->rows, arena);
+	for (size_t i = 0; i < MIN(call->n_args, ACCUMULATOR_MOST_ARGS); i++)
+		if (i < accumulator->methods->strict_args)
+			keep_not_null(&keep, &batch->columns[call->args[i]], batch->rows, arena);
 	return keep;
 }
 

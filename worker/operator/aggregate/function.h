@@ -23,12 +23,20 @@ typedef struct Accumulator
 	DataType type;
 	DataType arg_types[ACCUMULATOR_MOST_ARGS];
 	size_t state_size; /* a multiple of 8 */
+	bool holds_string; /* a state starts with a StateString, and points to nothing else */
 
 	const Collation *collation;
 	Comparator compare; /* of the first argument, or null */
 	const Fragment *fragment;
 	const void *detail; /* the methods' own */
 } Accumulator;
+
+/* Whoever copies the bytes elsewhere, and keeps them there, also makes room null. */
+typedef struct StateString
+{
+	StringView view;
+	char *room; /* where the state may write other strings */
+} StateString;
 
 /* State i is at base + i * stride. */
 typedef struct States

@@ -104,6 +104,7 @@ place_originals(GroupLayout *layout)
 static bool
 place_states(GroupLayout *layout, const Operator *self, const Operator *input, Error *err)
 {
+	layout->first_state_string = layout->strings;
 	for (uint32_t i = 0; i < layout->accumulator_count; i++)
 	{
 		Accumulator *accumulator = &layout->accumulators[i];
@@ -113,6 +114,8 @@ place_states(GroupLayout *layout, const Operator *self, const Operator *input, E
 		if (!type_equal(accumulator->type, self->types[layout->column_count + i]))
 			return error_bad_plan(err, "an aggregate's output is not of its call's type");
 		layout->state_offsets[i] = layout->words * WORD;
+		if (accumulator->holds_string)
+			layout->string_offsets[layout->strings++] = layout->state_offsets[i];
 		layout->words += words_for(accumulator->state_size);
 	}
 	return true;
@@ -130,7 +133,7 @@ group_layout_create(GroupLayout *layout, const Operator *self, const Operator *i
 	*layout = (GroupLayout){
 		.columns = MEMORY_NEW(self->memory, KeyColumn, plan->n_keys),
 		.column_count = plan->n_keys,
-		.string_offsets = MEMORY_NEW(self->memory, uint32_t, 2 * plan->n_keys),
+		.string_offsets = MEMORY_NEW(self->memory, uint32_t, 2 * plan->n_keys + plan->n_calls),
 		.accumulators = MEMORY_NEW(self->memory, Accumulator, plan->n_calls),
 		.state_offsets = MEMORY_NEW(self->memory, uint32_t, plan->n_calls),
 		.accumulator_count = plan->n_calls,

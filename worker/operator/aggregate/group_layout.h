@@ -36,9 +36,10 @@ typedef struct GroupLayout
 	uint32_t key_words;
 	bool keeps_originals;
 
-	/* Where a group has views: those of the key, then those of originals. */
+	/* Where a group has views: those of the key, then of originals, then of StateStrings. */
 	uint32_t *string_offsets;
 	uint32_t key_strings;
+	uint32_t first_state_string;
 	uint32_t strings;
 
 	Accumulator *accumulators;

@@ -47,7 +47,10 @@ group_bytes(const GroupTable *table)
 bool
 group_table_create(GroupTable *table, const GroupLayout *layout, Memory *memory, Error *err)
 {
-	*table = (GroupTable){.layout = layout, .groups.memory = memory, .slots.memory = memory};
+	*table = (GroupTable){.layout = layout,
+						  .groups.memory = memory,
+						  .slots.memory = memory,
+						  .strings.memory = memory};
 	TRY(buffer_reserve(&table->groups, group_bytes(table) + 1, err));
 	memset(table->groups.data, 0, group_bytes(table));
 	table->count = 1;
@@ -59,6 +62,7 @@ group_table_free(GroupTable *table)
 {
 	buffer_free(&table->groups);
 	buffer_free(&table->slots);
+	arena_free(&table->strings);
 }
 
 void
@@ -67,6 +71,7 @@ group_table_clear(GroupTable *table, uint32_t expected)
 	table->count = 1;
 	table->mask = 0;
 	table->expected = expected;
+	arena_reset(&table->strings);
 	table->is_growing = true;
 }
 
@@ -336,7 +341,8 @@ merge_states(GroupTable *table, const uint32_t *targets, GroupRows from, const u
 	for (uint32_t i = 0; i < layout->accumulator_count; i++)
 		TRY(accumulator_merge(&layout->accumulators[i],
 							  group_layout_states(layout, i, group_table_rows(table, 0)), targets,
-							  group_layout_states(layout, i, from), sources, count, arenas, err));
+							  group_layout_states(layout, i, from), sources, count,
+							  group_table_arenas(table, i, arenas), err));
 	return true;
 }
 

@@ -4,7 +4,7 @@
  *
  * Groups are numbered as they are added, and lie one after another.
  * Group 0 is the one held apart (see group_layout.h): no key finds it, and it
- * outlasts group_table_clear.  New groups borrow the strings of their keys.
+ * outlasts group_table_clear, but for its strings.  New groups borrow the strings of their keys.
  */
 #ifndef DRILL_GROUP_TABLE_H
 #define DRILL_GROUP_TABLE_H
@@ -16,6 +16,7 @@ typedef struct GroupTable
 	const GroupLayout *layout;
 	Buffer groups;
 	uint32_t count; /* with group 0 */
+	Arena strings;	/* of its groups; reset with them */
 
 	/* Open addressing.  A slot is 0, or a group's number under mask and bits of its hash above. */
 	Buffer slots;
@@ -44,6 +45,15 @@ MUST_CHECK bool group_table_merge(GroupTable *table, GroupRows groups, StateAren
 /* The same for the groups that two tables hold apart. */
 MUST_CHECK bool group_table_merge_apart(GroupTable *table, const GroupTable *other,
 										StateArenas arenas, Error *err);
+
+/* Where one accumulator's states in the table get memory. */
+static inline StateArenas
+group_table_arenas(GroupTable *table, uint32_t accumulator, StateArenas arenas)
+{
+	if (table->layout->accumulators[accumulator].holds_string)
+		arenas.keep = &table->strings;
+	return arenas;
+}
 
 /* The groups from first on. */
 static inline GroupRows

@@ -39,7 +39,6 @@ intake_create(Intake *intake, const Operator *self, const GroupLayout *layout, E
 	*intake = (Intake){
 		.self = self,
 		.layout = layout,
-		.strings.memory = self->memory,
 		.keep.memory = self->memory,
 		.scratch.memory = self->memory,
 	};
@@ -110,13 +109,13 @@ complete_new_groups(Intake *intake, const Vector *columns, const uint32_t *group
 	}
 	if (intake->bypass_rows > 0)
 		return true;
-	for (uint32_t i = 0; layout->strings > 0 && i < added.count; i++)
-		for (uint32_t string = 0; string < layout->strings; string++)
+	for (uint32_t i = 0; layout->first_state_string > 0 && i < added.count; i++)
+		for (uint32_t string = 0; string < layout->first_state_string; string++)
 		{
 			StringView *view = group_layout_string(layout, group_rows_at(added, i), string);
 
 			intake->string_bytes += view->length > STRING_INLINE ? view->length : 0;
-			TRY(string_keep(view, &intake->strings, err));
+			TRY(string_keep(view, &intake->table.strings, err));
 		}
 	return true;
 }
@@ -252,7 +251,6 @@ empty_table(Intake *intake, bool ends_only, Error *err)
 	intake->table_rows = intake->rows_at_growth = intake->groups_at_growth = 0;
 	group_table_clear(&intake->table, groups.count);
 	code_map_forget(&intake->code_map);
-	arena_reset(&intake->strings);
 	intake->string_bytes = 0;
 	return true;
 }
@@ -355,6 +353,24 @@ make_room(Intake *intake, uint32_t rows, uint32_t first_new, Error *err)
 	return intake->set_aside < intake->next_review || review_partitions(intake, err);
 }
 
+/* Moves those that are new out of the table's arena, which group 0 outlasts. */
+static bool
+keep_apart_strings(Intake *intake, Error *err)
+{
+	const GroupLayout *layout = intake->layout;
+
+	for (uint32_t i = layout->first_state_string; i < layout->strings; i++)
+	{
+		StateString *string = (StateString *) group_layout_string(
+			layout, group_table_rows(&intake->table, 0).words, i);
+
+		if (string->room)
+			TRY(string_keep(&string->view, &intake->keep, err));
+		string->room = NULL;
+	}
+	return true;
+}
+
 bool
 intake_add(Intake *intake, const Batch *batch, Error *err)
 {
@@ -377,7 +393,10 @@ intake_add(Intake *intake, const Batch *batch, Error *err)
 	for (uint32_t i = 0; i < layout->accumulator_count; i++)
 		TRY(accumulator_update(&layout->accumulators[i],
 							   group_layout_states(layout, i, group_table_rows(&intake->table, 0)),
-							   batch, &grouping, intake_arenas(intake), err));
+							   batch, &grouping,
+							   group_table_arenas(&intake->table, i, intake_arenas(intake)), err));
+	if (intake->has_apart)
+		TRY(keep_apart_strings(intake, err));
 	return make_room(intake, batch->rows, first_new, err);
 }
 
@@ -387,7 +406,6 @@ intake_finish(Intake *intake, const Ascent *const *ascents, int count, Error *er
 	TRY(empty_table(intake, false, err));
 	group_table_free(&intake->compactor);
 	buffer_free(&intake->code_map.groups);
-	arena_free(&intake->strings);
 	return !ascent_has_groups(&intake->ascent) ||
 		   ascent_prove(&intake->ascent, ascents, count, set_aside, intake, err);
 }

@@ -21,8 +21,7 @@ typedef struct Intake
 	GroupTable table;
 	bool has_apart; /* some row has gone to the table's group 0 */
 	CodeMap code_map;
-	Arena strings; /* of the table's keys */
-	size_t string_bytes;
+	size_t string_bytes;		   /* of the table's keys */
 	size_t string_bytes_per_group; /* when the table was last full */
 	Arena keep;					   /* what states point to */
 	Arena scratch;

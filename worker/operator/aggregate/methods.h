@@ -66,6 +66,8 @@ const AggregateMethods *moments_methods(const Accumulator *accumulator);
 const AggregateMethods *concatenate_methods(const Accumulator *accumulator);
 const AggregateMethods *ordered_set_methods(const Accumulator *accumulator);
 
+bool extreme_holds_string(const Accumulator *accumulator);
+
 /* These bind a call with DISTINCT or an order, given the same call bound without them. */
 bool distinct_set_suits(const Accumulator *plain);
 void distinct_set_bind(Accumulator *out, const Accumulator *plain, Memory *memory);

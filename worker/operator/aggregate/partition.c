@@ -83,6 +83,8 @@ keep_strings(Partition *partition, const GroupLayout *layout, uint64_t *group, u
 	{
 		StringView *view = group_layout_string(layout, group, i);
 
+		if (i >= layout->first_state_string)
+			((StateString *) view)->room = NULL;
 		if (view->length <= STRING_INLINE)
 			continue;
 		partition->end -= view->length;

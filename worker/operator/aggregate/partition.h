@@ -3,8 +3,8 @@
  *		Groups set aside by the top bits of their hash, to be merged in cache later.
  *
  * A partition is a list of chunks, in the order they were written.  A chunk
- * holds groups from its start and the bytes of their keys' strings from its
- * end, so only the states that grow point outside it.
+ * holds groups from its start and the bytes of their strings from its end.
+ * Only states that collect values, and sums past 128 bits, point outside it.
  */
 #ifndef DRILL_AGGREGATE_PARTITION_H
 #define DRILL_AGGREGATE_PARTITION_H
