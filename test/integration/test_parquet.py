@@ -49,6 +49,7 @@ TYPES = [
     (types.decimal(76, 2), "numeric(76,2)", {n: f"{n}.00" for n in (0, -2**128, 10**74 - 1)}),
     (types.decimal(50, 45), "numeric(50,45)", {"-1e-45": f"-0.{1:045}", 12: f"12.{0:045}"}),
     (types.ENUM, "text", {"é": "é", "": ""}),
+    (types.JSON, "jsonb", {'{"b":1e2, "a":[]}': '{"a": [], "b": 100}'}),
     (types.BYTES, "bytea", {b"\0\xff": r"\x00ff"}),
     (types.fixed(3), "bytea", {b"abc": r"\x616263"}),
     (replace(types.BYTES, logical={99: {}}), "bytea", {b"a": r"\x61"}),
@@ -205,6 +206,7 @@ def test_old_writers_misstate_where_chunks_are(local_db, folder):
         metadata = footer[4][0][1][1][3]
         metadata.update({7: I64(metadata[7] - 14), 9: metadata[11], 11: I64(0)})
         footer[3] = I64(0)
+        footer[4].append({1: [], 2: I64(0), 3: I64(0)})
 
     attach(local_db, folder, types.STRING, ["a", "b"], edit_footer=misstate)
     assert texts(local_db) == ["a", "b"]

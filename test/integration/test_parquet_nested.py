@@ -140,6 +140,18 @@ def test_field_options_read_only_their_leaves(local_db, folder):
     assert "checksum" in str(local_db.error("SELECT whole FROM t"))
 
 
+def test_field_options_go_on_into_json_text(local_db, folder):
+    rows = [{"doc": '{"a": [1, {"b": "x"}]}'}, {"doc": '{"a": [null]}'}, {"doc": " 7 "}, {"doc": None}]
+    path = attach(local_db, folder, struct("c", doc=types.JSON), rows)
+    assert column(local_db) == [{"doc": row["doc"] and json.loads(row["doc"])} for row in rows]
+    local_db.foreign_table("t", "n int, i int OPTIONS (field 'c.doc.a.0'), j jsonb OPTIONS (field 'c.doc.a.1'),"
+                           " s text OPTIONS (field 'c.doc.a.1.b')", path)
+    assert local_db.execute("SELECT i, j, s FROM t ORDER BY n") == [(1, {"b": "x"}, "x"), *[(None,) * 3] * 3]
+
+    attach(local_db, folder / "bad", struct("c", doc=types.JSON), [{"doc": '1, "injected": 2'}])
+    assert local_db.error("SELECT c FROM t").pgcode == "22P02"
+
+
 def test_nesting_has_a_limit(local_db, folder):
     node, value = Node("c", INT), 1
     for _ in range(249):

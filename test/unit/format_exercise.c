@@ -166,8 +166,7 @@ read_field(Exercise *exercise, const FieldFacts *field)
 	{
 		column.subpath = subpaths[i / 2];
 		column.n_subpath = 1 + i % 2;
-		TRY(read_column(exercise, &column, type_plain(TYPE_JSONB)) ||
-			strcmp(exercise->err->sqlstate, ERROR_UNSUPPORTED) == 0);
+		TRY(read_column(exercise, &column, type_plain(i % 2 ? TYPE_TEXT : TYPE_JSONB)));
 	}
 	return true;
 }

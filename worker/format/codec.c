@@ -19,6 +19,7 @@ struct Decompressor
 	ZSTD_DCtx *zstd;
 	struct libdeflate_decompressor *deflate;
 	LZ4F_dctx *lz4_frame;
+	Buffer staged;
 };
 
 typedef struct Block
@@ -44,8 +45,16 @@ decompressor_create(Memory *memory)
 {
 	Decompressor *decompressor = MEMORY_NEW(memory, Decompressor, 1);
 
+	decompressor->staged.memory = memory;
 	memory_on_destroy(memory, decompressor_release, decompressor);
 	return decompressor;
+}
+
+uint8_t *
+decompressor_stage(Decompressor *decompressor, size_t size, Error *err)
+{
+	TRY(buffer_reserve(&decompressor->staged, size, err));
+	return (uint8_t *) decompressor->staged.data;
 }
 
 /* Makes the state that a codec needs, on its first use. */

@@ -25,9 +25,12 @@ typedef struct Decompressor Decompressor;
 
 Decompressor *decompressor_create(Memory *memory);
 
+/* Room for input that is needed only until it is decompressed.  The next call takes it back. */
+MUST_CHECK uint8_t *decompressor_stage(Decompressor *decompressor, size_t size, Error *err);
+
 /*
  * Fails unless the input gives exactly output_size bytes.  Both sizes are
- * below 2 GB, and both buffers have MEMORY_SLACK.  Errors name no file.
+ * below 2 GB.  Errors name no file.
  */
 MUST_CHECK bool codec_decompress(Decompressor *decompressor, Codec codec, const uint8_t *input,
 								 size_t input_size, uint8_t *output, size_t output_size,

@@ -4,7 +4,7 @@
  */
 #include "format/parquet/assemble.h"
 
-#include "expr/cast.h"
+#include "format/json/convert.h"
 #include "format/parquet/lists.h"
 #include "format/parquet/render.h"
 #include "proto/array.h"
@@ -113,14 +113,25 @@ take_text(Speller *speller, size_t start, StringView *out, Error *err)
 	return string_keep(out, speller->arena, err);
 }
 
-/* As a cast of jsonb to text would, which orders keys and spaces values out. */
+/* Makes a value of any type from the JSON text in *cell, or from what some keys lead to in it. */
 static bool
-json_as_text(Speller *speller, Cell *cell, Error *err)
+convert_json(const Binding *binding, uint32_t key_count, DataType type, Arena *arena, Cell *cell,
+			 bool *is_null, Error *err)
 {
-	Cell json = *cell;
+	bool shows_null = type.id == TYPE_JSONB && binding->has_subpath;
+	StringView *text; /* in the arena, for its slack */
+	Json json;
 
-	return cast_format(&json, type_plain(TYPE_JSONB), speller->environment, speller->arena,
-					   &cell->string, err);
+	*is_null = false;
+	if (type.id == TYPE_JSONB && key_count == 0)
+		return true;
+	TRY(text = arena_alloc(arena, sizeof *text, err));
+	*text = cell->string;
+	json = json_of(text);
+	TRY(json_follow(&json, binding->inner_keys, key_count, arena, err));
+	*is_null = !json.start || (json_kind(json) == JSON_NULL && !shows_null);
+	return *is_null ||
+		   json_convert(json, type, binding->leaves->declared.environment, arena, cell, err);
 }
 
 static bool
@@ -155,8 +166,16 @@ append_element(Assembler *assembler, const Field *element, DataType type, Layout
 		memcpy(&cell, stored, sizeof cell); /* narrower values are followed by slack */
 	}
 	else
-		TRY(render_cell(assembler, element, &cell, err) &&
-			(type.id != TYPE_TEXT || json_as_text(assembler->speller, &cell, err)));
+	{
+		bool is_null;
+
+		TRY(render_cell(assembler, element, &cell, err));
+		if (renderer->is_inconsistent)
+			return true;
+		TRY(convert_json(assembler->binding, 0, type, assembler->speller->arena, &cell, &is_null,
+						 err));
+		value = is_null ? NULL : value;
+	}
 
 	TRY(speller_reserve(assembler->speller, array_element_size(value, layout), err));
 	out->size = array_element_write(out->data + out->size, value, layout) - out->data;
@@ -195,9 +214,9 @@ make_json(Assembler *assembler, Cell *out, bool *is_null, Error *err)
 		return !value || speller_text(assembler->speller, value, stored, &out->string, err);
 	}
 	TRY(render_cell(assembler, binding->target, out, err));
-	if (binding->inner_key_count > 0 || stored.id == TYPE_JSONB)
-		return error_set(err, ERROR_UNSUPPORTED, "paths into JSON text are not supported");
-	return binding->type.id != TYPE_TEXT || json_as_text(assembler->speller, out, err);
+	return assembler->renderer.is_inconsistent ||
+		   convert_json(binding, binding->inner_key_count, binding->type, assembler->speller->arena,
+						out, is_null, err);
 }
 
 static bool

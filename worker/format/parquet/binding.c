@@ -4,8 +4,7 @@
  */
 #include "format/parquet/binding.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include "expr/nested/json_text.h"
 
 typedef struct Binder
 {
@@ -42,17 +41,6 @@ binding_inferred_type(const Schema *schema, const Field *field)
 	if (field->kind != FIELD_SCALAR || is_json(leaf))
 		return type_plain(TYPE_JSONB);
 	return leaf->meaning == MEANING_TIME && leaf->is_utc ? type_plain(TYPE_OPAQUE) : leaf->type;
-}
-
-/* As #> reads a subscript. */
-static bool
-parse_position(const char *key, int64_t *out)
-{
-	char *end;
-
-	errno = 0;
-	*out = strtol(key, &end, 10);
-	return end != key && *end == '\0' && errno == 0 && *out > INT32_MIN && *out <= INT32_MAX;
 }
 
 /* Of members with one name, jsonb keeps the last. */
@@ -96,7 +84,7 @@ follow_key(Binder *binder, char *key, bool is_exact)
 		TRY(binding->target = find_member(container, key, is_exact));
 	else if (container->kind == FIELD_MAP)
 		binding->target = &container->children[1];
-	else if (container->kind == FIELD_LIST && parse_position(key, &step.position))
+	else if (container->kind == FIELD_LIST && json_step_is_position(key, &step.position))
 		binding->target = container->children;
 	else
 		return false;

@@ -96,10 +96,24 @@ to_microseconds(int64_t ticks, TimeUnit unit)
 	return unit == UNIT_MILLISECONDS ? (Int128) ticks * 1000 : ticks;
 }
 
+/* Every count of nanoseconds is in range.  False if one stands for an infinity. */
+static bool
+convert_nanoseconds(const int64_t *values, uint32_t count, int64_t *out)
+{
+	for (uint32_t i = 0; i < count; i++)
+	{
+		TRY(values[i] != INT64_MAX && values[i] != -INT64_MAX);
+		out[i] = floor_microseconds(values[i]) - EPOCH_SHIFT_MICROSECONDS;
+	}
+	return true;
+}
+
 static bool
 convert_timestamps(const Leaf *leaf, const int64_t *values, uint32_t count, int64_t *out,
 				   Error *err)
 {
+	if (leaf->unit == UNIT_NANOSECONDS && convert_nanoseconds(values, count, out))
+		return true;
 	if (leaf->unit == UNIT_MICROSECONDS &&
 		decode_kernels()->shift_int64(values, count, LEAST_TIMESTAMP + EPOCH_SHIFT_MICROSECONDS,
 									  INT64_MAX - 1, -EPOCH_SHIFT_MICROSECONDS, out))

@@ -163,11 +163,10 @@ describe_field(Describer *describer, const Field *field)
 	for (uint32_t i = 0; i < footer->row_group_count; i++)
 	{
 		const RowGroup *group = &footer->row_groups[i];
-		FieldFacts part =
-			field->kind == FIELD_SCALAR
-				? describe_chunk(describer, &declared, &group->chunks[field->first_leaf],
-								 i % stride == 0 && group->rows > 0)
-				: describe_nested(group, field);
+		FieldFacts part = field->kind == FIELD_SCALAR
+							  ? describe_chunk(describer, &declared,
+											   &group->chunks[field->first_leaf], i % stride == 0)
+							  : describe_nested(group, field);
 
 		facts_add(&sum, &part, (double) group->rows, 1);
 	}

@@ -157,6 +157,8 @@ parse_chunks(Thrift *thrift, ThriftField list, const Schema *schema, Arena *aren
 	ThriftField element;
 	size_t count = thrift_list(thrift, list, &element);
 
+	if (count == 0 && schema->leaf_count > 0)
+		return true;
 	if (count != schema->leaf_count || count * LEAST_CHUNK_BYTES > bytes_size(thrift->input))
 		return error_damaged(err, "a row group does not have the schema's columns");
 	TRY(group->chunks = arena_alloc(arena, count * sizeof(Chunk), err));
@@ -173,6 +175,8 @@ parse_chunks(Thrift *thrift, ThriftField list, const Schema *schema, Arena *aren
 static bool
 check_row_group(const Footer *footer, const RowGroup *group, Error *err)
 {
+	if (!group->chunks && group->rows == 0)
+		return true;
 	if (!group->chunks || group->rows < 0 || group->rows > MOST_ROWS)
 		return error_invalid_footer(err);
 	for (uint32_t i = 0; i < footer->schema.leaf_count && group->rows > 0; i++)
@@ -219,14 +223,18 @@ static bool
 parse_row_groups(Thrift *thrift, ThriftField list, Arena *arena, Footer *footer, Error *err)
 {
 	ThriftField element;
+	uint32_t count = thrift_list(thrift, list, &element);
 
-	footer->row_group_count = thrift_list(thrift, list, &element);
-	TRY(footer->row_groups = arena_alloc(arena, footer->row_group_count * sizeof(RowGroup), err));
-	for (uint32_t i = 0; i < footer->row_group_count; i++)
+	footer->row_group_count = 0;
+	TRY(footer->row_groups = arena_alloc(arena, count * sizeof(RowGroup), err));
+	for (uint32_t i = 0; i < count; i++)
 	{
+		RowGroup *group = &footer->row_groups[footer->row_group_count];
+
 		if (!thrift_enter(thrift, element))
 			return error_invalid_footer(err);
-		TRY(parse_row_group(thrift, footer, arena, &footer->row_groups[i], err));
+		TRY(parse_row_group(thrift, footer, arena, group, err));
+		footer->row_group_count += group->rows > 0;
 	}
 	return true;
 }

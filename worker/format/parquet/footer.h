@@ -81,7 +81,7 @@ typedef struct RowGroup
 typedef struct Footer
 {
 	Schema schema;
-	RowGroup *row_groups;
+	RowGroup *row_groups; /* those that have rows */
 	uint32_t row_group_count;
 	uint64_t data_end; /* where the footer starts */
 	bool misorders_decimals;

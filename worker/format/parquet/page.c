@@ -12,6 +12,7 @@
 /* Copying this much costs about as much as one more system call. */
 #define LEAST_READ 4096
 
+#define LEAST_STAGED (64 << 10)
 #define VALUE_ALIGNMENT 16
 
 enum
@@ -101,7 +102,9 @@ apply_members(PageHeader *header, const int64_t *members)
 		header->row_count = (uint32_t) members[3];
 		header->definition_size = (uint32_t) members[5];
 		header->repetition_size = (uint32_t) members[6];
-		header->is_compressed = members[7] != 0;
+
+		/* Arrow 2 compressed pages and said that it had not. */
+		header->is_compressed = members[7] != 0 || header->stored_size != header->size;
 	}
 	return is_size(members[1]);
 }
@@ -196,14 +199,29 @@ decompress(PageStream *stream, const PageHeader *header, Codec codec, Bytes stor
 							header->size - levels_size, err);
 }
 
+/* All columns read their large compressed pages into one buffer, which so stays in cache. */
+static bool
+fetch_body(PageStream *stream, const PageHeader *header, Codec codec, Bytes *out, Error *err)
+{
+	if (codec == CODEC_NONE || header->stored_size < LEAST_STAGED)
+		TRY(fetch(stream, header->offset, header->stored_size, out, err));
+	else
+	{
+		TRY(out->next = decompressor_stage(stream->decompressor, header->stored_size, err));
+		TRY(file_read(stream->file, header->offset, header->stored_size, out->next, err));
+		stream->counts->bytes_read += header->stored_size;
+	}
+	out->end = out->next + header->stored_size;
+	return true;
+}
+
 bool
 page_load(PageStream *stream, const PageHeader *header, Buffer *buffer, Bytes *out, Error *err)
 {
 	Codec codec = header->is_compressed ? stream->codec : CODEC_NONE;
 	Bytes stored;
 
-	TRY(fetch(stream, header->offset, header->stored_size, &stored, err));
-	stored.end = stored.next + header->stored_size;
+	TRY(fetch_body(stream, header, codec, &stored, err));
 	if (header->has_checksum &&
 		libdeflate_crc32(0, stored.next, header->stored_size) != header->checksum)
 		return error_damaged(err, "the page at byte %" PRIu64 " does not match its checksum",

@@ -26,7 +26,7 @@ count_portions(const Footer *footer, const RowGroup *group)
 	int64_t pages = 0;
 
 	if (count < 2)
-		return group->rows > 0;
+		return 1;
 	for (uint32_t i = 0; i < footer->schema.leaf_count; i++)
 	{
 		if (footer->schema.leaves[i].max_repetition > 0)
@@ -68,7 +68,7 @@ portions_list(const Footer *footer, Arena *arena, Source *source, const Portion 
 	for (const RowGroup *group = footer->row_groups; group < end; group++)
 	{
 		int64_t count = count_portions(footer, group);
-		Morsel whole = count > 0 ? whole_morsel(footer, group) : (Morsel){0};
+		Morsel whole = whole_morsel(footer, group);
 
 		for (int64_t i = 0; i < count; i++)
 		{

@@ -139,8 +139,8 @@ add_decoded_size(Cursor *cursor, const Chunk *chunk, bool is_flat, double *bytes
 	const Dictionary *dictionary = &cursor->dictionary;
 	double size = (double) MAX(chunk->uncompressed_size, 0);
 
-	if (cursor->declared->leaf.physical == PHYSICAL_BYTE_ARRAY && size > LEAST_WIDE_CHUNK &&
-		is_flat)
+	if (cursor->declared->leaf.physical == PHYSICAL_BYTE_ARRAY &&
+		chunk->uncompressed_size > LEAST_WIDE_CHUNK && is_flat)
 	{
 		TRY(cursor_next_page(cursor, err));
 		if (dictionary->exists && dictionary->header.value_count > 0)

@@ -12,6 +12,7 @@ typedef struct Builder
 	Thrift *thrift;
 	ThriftField element;
 	uint32_t elements_left;
+	uint32_t unclaimed; /* of those, how many no group has counted as its children */
 	Arena *arena;
 	Schema *schema;
 } Builder;
@@ -64,8 +65,9 @@ build_struct(Builder *builder, const Element *element, Levels levels, Field *out
 {
 	size_t count = MAX(element->child_count, 0);
 
-	if (count > builder->elements_left)
+	if (count > builder->unclaimed)
 		return error_damaged(err, "the schema is cut short");
+	builder->unclaimed -= count;
 	out->kind = FIELD_STRUCT;
 	TRY(out->children = arena_alloc(builder->arena, count * sizeof(Field), err));
 	TRY(out->child_names = arena_alloc(builder->arena, count * sizeof(char *), err));
@@ -199,6 +201,7 @@ schema_parse(Thrift *thrift, ThriftField list, Arena *arena, Schema *out, Error 
 	*out = (Schema){.root.name = ""};
 	TRY(out->leaves = arena_alloc(arena, builder.elements_left * sizeof(Leaf), err));
 	TRY(next_element(&builder, &root, err));
+	builder.unclaimed = builder.elements_left;
 	TRY(build_struct(&builder, &root, (Levels){0}, &out->root, &last, err));
 	return builder.elements_left == 0 || error_damaged(err, "the schema has fields in no group");
 }
