@@ -39,14 +39,6 @@ compare_float64(const void *a, const void *b, const Collation *collation)
 	return order_floats(*(const double *) a, *(const double *) b);
 }
 
-/* For ordering, a month is 30 days and a day 24 hours. */
-static Int128
-interval_length(const IntervalValue *interval)
-{
-	return (Int128) ((int64_t) interval->months * 30 + interval->days) * INT64_C(86400000000) +
-		   interval->microseconds;
-}
-
 static int
 compare_interval(const void *a, const void *b, const Collation *collation)
 {

@@ -42,11 +42,25 @@ without_padding(const Call *call, Vector vector)
 	return vector;
 }
 
+static Vector
+as_lengths(const Call *call, Vector vector)
+{
+	uint32_t count = vector.form == VECTOR_CONSTANT ? 1 : call->rows;
+	const IntervalValue *intervals = vector.values;
+	Int128 *lengths = ARENA_NEW(call->arena, Int128, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		lengths[i] = interval_length(&intervals[i]);
+	vector.values = lengths;
+	vector.layout = LAYOUT_INT128;
+	return vector;
+}
+
 void
 comparison_test(const Call *call, Test test, Vector a, Vector b, uint8_t *out)
 {
 	DataType type = type_plain(call->arg_types[0].id);
-	bool has_kernel = type.id != TYPE_INTERVAL;
+	bool has_kernel = true;
 
 	if (a.form == VECTOR_CONSTANT && b.form != VECTOR_CONSTANT)
 	{
@@ -57,6 +71,11 @@ comparison_test(const Call *call, Test test, Vector a, Vector b, uint8_t *out)
 	}
 	if (a.form == VECTOR_CONSTANT)
 		a = vector_flatten(&a, call->rows, call->arena);
+	if (type.id == TYPE_INTERVAL)
+	{
+		a = as_lengths(call, a);
+		b = as_lengths(call, b);
+	}
 	if (type.id == TYPE_BPCHAR)
 	{
 		a = without_padding(call, a);
