@@ -1,7 +1,6 @@
 """Flat Parquet columns: types, encodings, codecs, declared types, and files that must be refused."""
 
 import datetime as dt
-import re
 import struct
 import uuid
 from dataclasses import replace
@@ -9,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from support import parquet
+from support.metrics import scan_metrics
 from support.parquet import Column, codecs, types
 from support.parquet.thrift import I64
 from support.parquet.types import Physical
@@ -267,7 +267,14 @@ def test_a_huge_row_group_is_read_in_portions(db, folder):
     db.foreign_table("t", "c int", folder)
     sql = "SELECT count(*), count(c), sum(c) FROM t"
     assert db.execute(sql) == [(pages * rows, pages * (rows - 100), pages * sum(n % 100 for n in range(rows)))]
-    assert db.mode != "local" or re.search(r"Row Groups\D+3\b", db.explain(sql, "ANALYZE"))
+    assert scan_metrics(db, sql)["Row Groups"] == 3
+
+
+def test_a_huge_dictionary_makes_way_for_the_pages_after_it(local_db, folder):
+    attach(local_db, folder, types.STRING, [f"{n:05}" * 20_000 for n in range(900)], dictionary_limit=300,
+           page_rows=300, compression="zstd", statistics=False)
+    local_db.execute("SET drill.query_memory = '48MB'; SET drill.cache = off")
+    assert local_db.value("SELECT sum(right(c, 5)::int) FROM t") == sum(range(900))
 
 
 def test_wide_rows_fit_a_small_memory_limit(local_db, folder):

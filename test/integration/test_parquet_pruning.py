@@ -1,10 +1,9 @@
 """Parquet's statistics, Bloom filters, dictionaries and page index skip rows, and never a wanted one."""
 
-import re
-
 import pytest
 
 from support import parquet
+from support.metrics import scan_metrics
 from support.parquet import Column, types
 from support.parquet.thrift import I64
 
@@ -21,8 +20,7 @@ def attach(db, folder, kind, declared, values, **settings):
 def count(db, condition):
     """The rows that pass, and the row groups skipped."""
     sql = f"SELECT count(*) FROM t WHERE {condition}"
-    skipped = re.findall(r"Row Groups Skipped\D+(\d+)", db.explain(sql, "ANALYZE"))
-    return db.value(sql), sum(map(int, skipped))
+    return db.value(sql), scan_metrics(db, sql)["Row Groups Skipped"]
 
 
 def each_statistics(edit):

@@ -22,6 +22,8 @@ bool
 cursor_start(Cursor *cursor, const File *file, const Footer *footer, const Chunk *chunk,
 			 const Declared *declared, Error *err)
 {
+	if (cursor->bytes.capacity > PAGE_HUGE_BYTES)
+		buffer_free(&cursor->bytes);
 	cursor->declared = declared;
 	cursor->is_text = (atomic_bool *) &chunk->is_text;
 	cursor->has_unchecked_pages = false;
@@ -109,6 +111,18 @@ load_dictionary(Cursor *cursor, Error *err)
 	vector->dictionary_id = vector_new_dictionary_id();
 	dictionary->is_loaded = true;
 	return true;
+}
+
+void
+cursor_shed_dictionary(Cursor *cursor)
+{
+	Dictionary *dictionary = &cursor->dictionary;
+
+	if (dictionary->bytes.capacity <= PAGE_HUGE_BYTES ||
+		encoding_uses_dictionary(cursor->header.encoding))
+		return;
+	buffer_free(&dictionary->bytes);
+	dictionary->is_loaded = false;
 }
 
 bool

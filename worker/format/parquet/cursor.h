@@ -59,6 +59,9 @@ MUST_CHECK bool cursor_next_page(Cursor *cursor, Error *err);
 /* Makes the levels and values of the current page readable. */
 MUST_CHECK bool cursor_load(Cursor *cursor, Error *err);
 
+/* Frees a huge dictionary that the current page does not use.  No vector may still use it. */
+void cursor_shed_dictionary(Cursor *cursor);
+
 /* Loads the dictionary, if the chunk has one.  The cursor is at or before the first page. */
 MUST_CHECK bool cursor_peek_dictionary(Cursor *cursor, Error *err);
 

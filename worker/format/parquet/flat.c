@@ -129,6 +129,8 @@ read_piece(Cursor *cursor, int64_t first_row, Selection rows, uint32_t done, Are
 {
 	while (cursor->end_row <= first_row + selection_at(rows, done))
 		TRY(cursor_next_page(cursor, err));
+	if (done == 0)
+		cursor_shed_dictionary(cursor);
 	TRY(cursor->is_loaded || cursor_load(cursor, err));
 	if (cursor->next_row < first_row)
 		TRY(skip_rows(cursor, (uint32_t) (first_row - cursor->next_row), err));

@@ -53,6 +53,16 @@ page_stream_start(PageStream *stream, const File *file, const Footer *footer, co
 	return find_codec(chunk->codec, &stream->codec, err);
 }
 
+/* Empties a buffer and makes room in it.  A huge one never exists twice, or larger than need be. */
+static bool
+replace_contents(Buffer *buffer, size_t size, Error *err)
+{
+	if (size > buffer->capacity && size > PAGE_HUGE_BYTES)
+		buffer_free(buffer);
+	buffer->size = 0;
+	return buffer_reserve(buffer, size, err);
+}
+
 /* Gives at least size bytes from offset, which the caller has checked against data_end. */
 static bool
 fetch(PageStream *stream, uint64_t offset, size_t size, Bytes *out, Error *err)
@@ -65,8 +75,7 @@ fetch(PageStream *stream, uint64_t offset, size_t size, Bytes *out, Error *err)
 		uint64_t end = MIN(generous_end, MIN(stream->chunk_end + HEADER_GUESS, stream->data_end));
 
 		size = MAX(end, offset + size) - offset;
-		input->size = 0;
-		TRY(buffer_reserve(input, size + 1, err));
+		TRY(replace_contents(input, size + 1, err));
 		TRY(file_read(stream->file, offset, size, input->data, err));
 		stream->counts->bytes_read += size;
 		stream->input_offset = offset;
@@ -186,8 +195,7 @@ decompress(PageStream *stream, const PageHeader *header, Codec codec, Bytes stor
 {
 	uint32_t levels_size = header->definition_size + header->repetition_size;
 
-	buffer->size = 0;
-	TRY(buffer_reserve(buffer, (size_t) header->size + VALUE_ALIGNMENT, err));
+	TRY(replace_contents(buffer, (size_t) header->size + VALUE_ALIGNMENT, err));
 
 	/* Values end the page, so aligning its end lets PLAIN ones be used where they are. */
 	out->next = (uint8_t *) buffer->data + -header->size % VALUE_ALIGNMENT;

@@ -11,6 +11,9 @@
 
 #define PAGE_HEADER_MOST_BYTES (64 << 20)
 
+/* From this size on, saving memory matters more than reusing it. */
+#define PAGE_HUGE_BYTES (16 << 20)
+
 typedef struct PageHeader
 {
 	PageType type;

@@ -19,7 +19,7 @@
 /* Even one value this large, in every row of a window, does no harm. */
 #define LEAST_WIDE_CHUNK (4 * WINDOW_BYTES / BATCH_ROWS)
 
-/* A window ends where a page does, to spare a copy, unless it would be shorter than this. */
+/* A window ends where a page does, to spare a copy, unless that makes it shorter than this. */
 #define LEAST_CUT_WINDOW (BATCH_ROWS / 4)
 
 typedef struct ParquetSource
@@ -299,14 +299,16 @@ parquet_start(Reader *base, const Source *source, const Morsel *morsel, const Co
 static uint32_t
 cut_at_page_ends(const ParquetReader *reader, uint32_t rows)
 {
-	for (uint32_t i = 0; i < reader->column_count && rows > LEAST_CUT_WINDOW; i++)
+	int64_t least = reader->most_rows < LEAST_CUT_WINDOW ? 1 : LEAST_CUT_WINDOW;
+
+	for (uint32_t i = 0; i < reader->column_count && rows > least; i++)
 	{
 		int64_t left;
 
 		if (reader->source->bindings[i].kind != BINDING_FLAT)
 			continue;
 		left = reader->columns[i].leaves[0]->cursor.end_row - reader->first_row;
-		if (left >= LEAST_CUT_WINDOW && left < rows)
+		if (left >= least && left < rows)
 			rows = (uint32_t) left;
 	}
 	return rows;
