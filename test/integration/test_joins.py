@@ -74,8 +74,32 @@ def test_small_sides(db, small):
     db.same(f"SELECT * FROM {small} s WHERE EXISTS (SELECT FROM r WHERE s.k < r.few)")
 
 
-def test_no_equality(db):
-    db.same("SELECT l.id, r.id FROM l JOIN r ON l.id BETWEEN r.id AND r.id + 2 WHERE l.id < 700")
+@pytest.mark.parametrize("condition", [
+    "l.id BETWEEN r.id AND r.id + 2",
+    "r.dense > l.dense - 3 AND r.dense < l.dense + l.few",
+    "r.price >= l.price + 240",
+    "l.wide > r.wide AND l.few = 0 AND r.id < 50",
+    "l.id >= r.dense AND l.sparse < r.sparse + 900",
+    "l.name < r.name AND l.id + r.id < 200",
+])
+def test_no_equality(db, condition):
+    left = "(SELECT * FROM l WHERE id < 300) l"
+    right = "(SELECT * FROM r WHERE id < 2500) r"
+    for kind in OUTER_KINDS[:3]:
+        db.same(f"SELECT l.id, r.id FROM {left} {kind} {right} ON {condition}")
+    db.same(f"SELECT id, EXISTS (SELECT FROM {right} WHERE {condition}) FROM {left}")
+    db.same(f"SELECT id FROM {right} WHERE NOT EXISTS (SELECT FROM {left} WHERE {condition})")
+
+
+@pytest.mark.parametrize("column", ["i2", "i8", "f4", "f8", "n18", "d", "tz"])
+def test_inequalities_at_the_extremes(db, column):
+    ranges = f"(SELECT a.id * 10 + n AS id, {column} FROM extremes a, (VALUES (1), (2)) v(n) OFFSET 0)"
+    for condition in ("a.{0} >= b.{0} AND a.{0} <= b.{0}", "a.{0} > b.{0}", "a.{0} <= b.{0}"):
+        db.same(f"SELECT id, EXISTS (SELECT FROM {ranges} b WHERE {condition.format(column)}) FROM extremes a")
+
+
+def test_guarded_inequality_raises_no_error(db):
+    db.same("SELECT count(*) FROM l JOIN r ON l.few * r.few > 0 AND l.id / l.few < r.id / r.few WHERE l.id < 300")
 
 
 def test_large_fan_out(db):

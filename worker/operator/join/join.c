@@ -10,6 +10,9 @@
 #define STRING_DICTIONARY_ROWS (1 << 17)
 #define DICTIONARY_ROWS 256
 
+/* A smaller table is gone through sooner than it is searched. */
+#define RANGE_INDEX_ROWS 64
+
 /* PostgreSQL's bound on a row's columns. */
 #define MOST_KEYS 1664
 
@@ -47,21 +50,31 @@ keep_right_rows(Operator *self, int number, const Batch *batch, Error *err)
 	return row_store_append(store, columns, NULL, batch->rows, scratch, err);
 }
 
+static ProgramScope
+scope_of_pairs(const Operator *self)
+{
+	const Join *join = self->state;
+
+	return operator_scope(self, &(Operator){.types = join->types, .width = join->pair_width});
+}
+
 static bool
 build_index(Operator *self, Error *err)
 {
 	Join *join = self->state;
 	JoinRules *rules = &join->rules;
+	ProgramScope scope = scope_of_pairs(self);
 
-	join->index = (JoinIndex){
-		.keys = join->table.columns,
-		.nulls_match = join->nulls_match,
-		.key_count = join->plan->n_keys,
-		.rows = join->table.rows,
-		.existence_only = !rules->gives_pairs && rules->left != LEFTOVERS_PARTNERED &&
-						  rules->right == LEFTOVERS_NONE && !join->conditions && !join->test};
+	join->index = (JoinIndex){.keys = join->table.columns,
+							  .nulls_match = join->nulls_match,
+							  .key_count = join->plan->n_keys,
+							  .rows = join->table.rows,
+							  .existence_only = join_stops_at_first_match(join) &&
+												!join->conditions && !join->test};
 	if (join->plan->n_keys > 0 && join->table.rows > 0)
 		TRY(join_index_build(&join->index, self, err));
+	else if (join->conditions && join->table.rows >= RANGE_INDEX_ROWS)
+		TRY(range_index_build(self, &scope, &join->table, join->places, &join->range_index, err));
 
 	/* With one match at most, an outer join hands on the left batch as it is. */
 	if (rules->gives_pairs && rules->left == LEFTOVERS_UNMATCHED &&
@@ -153,8 +166,7 @@ compile_programs(Operator *self, Error *err)
 {
 	Join *join = self->state;
 	const Drill__Join *plan = join->plan;
-	Operator pairs = {.types = join->types, .width = join->pair_width};
-	ProgramScope scope = operator_scope(self, &pairs);
+	ProgramScope scope = scope_of_pairs(self);
 
 	if (plan->n_conditions > 0)
 		TRY(program_compile(plan->conditions, plan->n_conditions, &scope, &join->conditions, err));

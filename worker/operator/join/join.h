@@ -3,8 +3,8 @@
  *		The state of a Join operator, which the files of this folder share.
  *
  * join.c keeps the right input and indexes it.  For each left batch, lookup.c
- * finds the chains of candidates, probe.c walks and judges them, and pairs.c
- * makes the columns.
+ * finds where the candidates are, walk.c pairs them up, probe.c judges the
+ * pairs, and pairs.c makes their columns.
  */
 #ifndef DRILL_JOIN_H
 #define DRILL_JOIN_H
@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 #include "operator/join/join_index.h"
-#include "operator/store/row_table.h"
+#include "operator/join/range_index.h"
 
 #define NO_COLUMN UINT32_MAX
 
@@ -73,11 +73,12 @@ typedef struct JoinLane
 	uint8_t *unknown;	/* the mark is NULL unless the row is matched */
 	uint32_t *partners; /* 0 where it is not matched */
 
-	/* The rows that have candidates left, and the next of each.  With no keys, all share one. */
+	/* The rows that have candidates left, and the next of each. */
 	uint32_t *walkers;
-	uint32_t *candidates;
+	uint32_t *candidates; /* a null pointer where all go through the whole table together */
 	uint32_t walker_count;
 	uint32_t shared_candidate;
+	RangeMatches ranges; /* if it has rows, the candidates are places among those */
 } LANE_ALIGNED JoinLane;
 
 typedef struct Join
@@ -98,6 +99,7 @@ typedef struct Join
 	uint32_t *places;  /* the table's column for each right one, or NO_COLUMN */
 	uint64_t *dictionary_ids;
 	JoinIndex index;
+	RangeIndex *range_index; /* may be a null pointer */
 
 	uint32_t *rows_with_nulls; /* in their keys; for a null-aware mark */
 	uint32_t rows_with_nulls_count;
@@ -108,8 +110,21 @@ typedef struct Join
 	JoinLane *lanes;
 } Join;
 
+/* Whether one match is all that a left row needs. */
+static inline bool
+join_stops_at_first_match(const Join *join)
+{
+	return !join->rules.gives_pairs && join->rules.left != LEFTOVERS_PARTNERED &&
+		   join->rules.right == LEFTOVERS_NONE;
+}
+
 /* probe.c */
 MUST_CHECK Progress join_next(Operator *self, int number, Batch *out, Error *err);
+
+/* walk.c: the next pairs of walkers and candidates, at most a batch. */
+Pairs join_take_pairs(const Join *join, JoinLane *lane);
+Pairs join_pairs_of_walkers(const JoinLane *lane);
+void join_drop_matched_walkers(JoinLane *lane);
 
 /* lookup.c: sets the lane's walkers and their candidates. */
 MUST_CHECK bool join_look_up(const Join *join, JoinLane *lane, Error *err);

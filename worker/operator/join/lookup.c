@@ -10,6 +10,9 @@
 /* Clearing what is remembered of a larger dictionary could cost more than it saves. */
 #define MOST_ENTRIES (1 << 17)
 
+/* Against a pair whose right side is a constant. */
+#define GATHERED_PAIR_COST 4
+
 Vector *
 join_left_keys(const Join *join, JoinLane *lane)
 {
@@ -92,6 +95,39 @@ dictionary_key(const Join *join, const JoinLane *lane)
 	return key;
 }
 
+static bool
+look_up_ranges(const Join *join, JoinLane *lane)
+{
+	uint32_t rows = lane->input.rows;
+	RangeMatches ranges;
+
+	TRY(range_index_find(join->range_index, lane->number, &lane->input, &lane->batch_arena,
+						 &ranges));
+	if (!join_stops_at_first_match(join) &&
+		ranges.total > (uint64_t) rows * join->table.rows / GATHERED_PAIR_COST)
+		return false;
+	lane->ranges = ranges;
+	lane->candidates = ARENA_NEW(&lane->batch_arena, uint32_t, rows);
+	for (uint32_t row = 0; row < rows; row++)
+	{
+		lane->walkers[lane->walker_count] = row;
+		lane->candidates[lane->walker_count] = ranges.starts[row];
+		lane->walker_count += ranges.starts[row] < ranges.ends[row];
+	}
+	return true;
+}
+
+static void
+walk_whole_table(JoinLane *lane)
+{
+	lane->walker_count = lane->input.rows;
+	for (uint32_t row = 0, rows = lane->input.rows; row < rows; row++)
+		lane->walkers[row] = row;
+	lane->candidates = NULL;
+	lane->shared_candidate = 0;
+	lane->ranges.rows = NULL;
+}
+
 bool
 join_look_up(const Join *join, JoinLane *lane, Error *err)
 {
@@ -104,10 +140,8 @@ join_look_up(const Join *join, JoinLane *lane, Error *err)
 	lane->walkers = ARENA_NEW(&lane->batch_arena, uint32_t, rows + SELECT_SLACK);
 	if (join->plan->n_keys == 0)
 	{
-		for (uint32_t row = 0; row < rows; row++)
-			lane->walkers[row] = row;
-		lane->walker_count = rows;
-		lane->shared_candidate = 0;
+		if (!join->range_index || !look_up_ranges(join, lane))
+			walk_whole_table(lane);
 		return true;
 	}
 

@@ -1,16 +1,10 @@
 /*
  * probe.c
  *		Matches left batches against the table, at most one batch of pairs per call.
- *
- * All rows of a batch walk their chains in step, so that their cache misses
- * overlap, and a row drops out as soon as its answer is known.
  */
 #include "operator/fragment.h"
 #include "operator/join/join.h"
 #include "vector/vector_kernels.h"
-
-/* With no keys, so many left rows make a batch of their own against each right row. */
-#define ROWS_FOR_CONSTANTS 256
 
 /* Lanes stay to share the right side's leftovers only if there are more rows than this. */
 #define SHARED_LEFTOVER_ROWS (2 * BATCH_ROWS)
@@ -47,101 +41,10 @@ take_zeroed(Arena *arena, size_t size)
 	return memset(arena_take(arena, size), 0, size);
 }
 
-/* Whether one match is all that a left row needs. */
-static bool
-stops_at_first_match(const Join *join)
-{
-	return !join->rules.gives_pairs && join->rules.left != LEFTOVERS_PARTNERED &&
-		   join->rules.right == LEFTOVERS_NONE;
-}
-
 static bool
 only_flags_right_rows(const Join *join)
 {
 	return !join->rules.gives_pairs && join->rules.left == LEFTOVERS_NONE;
-}
-
-/* Lets the walkers stand for the pairs, which is right until they next move. */
-static Pairs
-pairs_of_walkers(const JoinLane *lane)
-{
-	return (Pairs){.count = lane->walker_count,
-				   .left = lane->walker_count == lane->input.rows ? NULL : lane->walkers};
-}
-
-/* Writes each walker and its candidate as a pair, and moves it on. */
-static inline void
-step_along_chains(const Join *join, JoinLane *lane, uint32_t *restrict left,
-				  uint32_t *restrict right)
-{
-	const uint32_t *next = join->index.next;
-	uint32_t *walkers = lane->walkers;
-	uint32_t *candidates = lane->candidates;
-	size_t count = lane->walker_count;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++)
-	{
-		uint32_t walker = left[i] = walkers[i];
-		uint32_t candidate = next[right[i] = candidates[i]];
-
-		walkers[kept] = walker;
-		candidates[kept] = candidate;
-		kept += candidate != NO_ROW;
-	}
-	lane->walker_count = kept;
-}
-
-static uint32_t
-take_shared_candidate(const Join *join, JoinLane *lane)
-{
-	if (lane->shared_candidate + 1 == join->table.rows || join->index.existence_only)
-		lane->walker_count = 0;
-	return lane->shared_candidate++;
-}
-
-/* Takes as many whole steps as fit in a batch. */
-static Pairs
-take_several_steps(const Join *join, JoinLane *lane)
-{
-	uint32_t *left = ARENA_NEW(&lane->step_arena, uint32_t, BATCH_ROWS);
-	uint32_t *right = ARENA_NEW(&lane->step_arena, uint32_t, BATCH_ROWS);
-	bool whole_batch = lane->walker_count == lane->input.rows;
-	uint32_t count = 0;
-
-	for (uint32_t step; (step = lane->walker_count) > 0 && count + step <= BATCH_ROWS;
-		 count += step)
-	{
-		if (join->plan->n_keys > 0)
-			step_along_chains(join, lane, left + count, right + count);
-		else
-			for (uint32_t i = 0, candidate = take_shared_candidate(join, lane); i < step; i++)
-			{
-				left[count + i] = lane->walkers[i];
-				right[count + i] = candidate;
-			}
-	}
-	return (Pairs){.count = count,
-				   .left = whole_batch && count == lane->input.rows ? NULL : left,
-				   .right = right};
-}
-
-static Pairs
-take_pairs(const Join *join, JoinLane *lane)
-{
-	Pairs pairs = pairs_of_walkers(lane);
-
-	if (join->plan->n_keys > 0 && !join->index.next)
-	{
-		pairs.right = lane->candidates;
-		lane->walker_count = 0;
-	}
-	else if (join->plan->n_keys == 0 && (pairs.count >= ROWS_FOR_CONSTANTS ||
-										 join->table.rows == 1 || join->index.existence_only))
-		pairs.only_right = take_shared_candidate(join, lane);
-	else
-		pairs = take_several_steps(join, lane);
-	return pairs;
 }
 
 /* With no conditions, a chain is matched as a whole, and by the first row to reach it. */
@@ -252,23 +155,6 @@ note_matches(const Join *join, JoinLane *lane, Pairs pairs, Error *err)
 	return true;
 }
 
-static void
-drop_matched_walkers(const Join *join, JoinLane *lane)
-{
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; i < lane->walker_count; i++)
-	{
-		uint32_t row = lane->walkers[i];
-
-		lane->walkers[kept] = row;
-		if (join->plan->n_keys > 0)
-			lane->candidates[kept] = lane->candidates[i];
-		kept += !lane->matched[row];
-	}
-	lane->walker_count = kept;
-}
-
 static bool
 match_some(const Join *join, JoinLane *lane, Batch *out, Error *err)
 {
@@ -279,14 +165,14 @@ match_some(const Join *join, JoinLane *lane, Batch *out, Error *err)
 		flag_whole_chains(join, lane);
 		return true;
 	}
-	pairs = take_pairs(join, lane);
+	pairs = join_take_pairs(join, lane);
 	if (join->conditions)
 		TRY(apply_conditions(join, lane, &pairs, err));
 	TRY(note_matches(join, lane, pairs, err));
 	if (join->rules.gives_pairs)
 		*out = join_pairs_for_output(join, lane, &pairs);
-	else if (stops_at_first_match(join) && pairs.count > 0)
-		drop_matched_walkers(join, lane);
+	else if (join_stops_at_first_match(join) && pairs.count > 0)
+		join_drop_matched_walkers(lane);
 	return true;
 }
 
@@ -387,7 +273,7 @@ answer_at_once(const Join *join, JoinLane *lane, Batch *out, Error *err)
 	TRY(join_look_up(join, lane, err));
 	if (join->index.existence_only && rules->left == LEFTOVERS_MATCHED)
 	{
-		pairs = pairs_of_walkers(lane);
+		pairs = join_pairs_of_walkers(lane);
 		pairs.no_right = true;
 		*out = join_pairs_for_output(join, lane, &pairs);
 	}
