@@ -149,18 +149,20 @@ insert_all(const Update *update, const uint64_t *values, SetShape shape, Error *
 }
 
 static bool
-set_update(const Update *update, Error *err)
+set_update(const Update *all, Error *err)
 {
-	const Accumulator *accumulator = update->accumulator;
-	Arena *scratch = update->arenas.scratch;
+	const Accumulator *accumulator = all->accumulator;
+	Arena *scratch = all->arenas.scratch;
 	SetShape shape = shape_of(accumulator);
-	Vector values = update_column(update, accumulator->call->args[0]);
+	Vector values = update_column(all, accumulator->call->args[0]);
+	Update update = *all;
 
-	values = vector_as_key(&values, accumulator->arg_types[0], update->rows, scratch);
+	update.groups = update_drop_repeats(all, &values, &update.rows);
+	values = vector_as_key(&values, accumulator->arg_types[0], update.rows, scratch);
 	if (shape.words == 1)
-		return insert_all(update, (const uint64_t *) ordinals_of(&values, update->rows, scratch),
+		return insert_all(&update, (const uint64_t *) ordinals_of(&values, update.rows, scratch),
 						  (SetShape){1, false}, err);
-	return insert_all(update, values.values, shape, err);
+	return insert_all(&update, values.values, shape, err);
 }
 
 /* Uses up both sets. */

@@ -12,9 +12,6 @@
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-/* Clearing so many flags costs less than one comparison. */
-#define PAIRS_PER_ROW 16
-
 typedef struct FoldedWord
 {
 	uint64_t word;
@@ -171,32 +168,6 @@ offer(const Accumulator *accumulator, ChosenValue *state, const Cell *value, Are
 	return choose(state, value, type_layout(accumulator->type), keep, err);
 }
 
-/* The rows that are the first of their group to have their code; null if that would not pay. */
-static uint32_t *
-first_with_code(const Update *update, const Vector *values, uint32_t *count)
-{
-	size_t pairs = (size_t) update->grouping->bound * values->dictionary_size;
-	uint32_t *picks;
-	uint8_t *seen;
-
-	if (values->form != VECTOR_DICTIONARY || pairs == 0 ||
-		pairs > (size_t) PAIRS_PER_ROW * update->rows)
-		return NULL;
-	picks = ARENA_NEW(update->arenas.scratch, uint32_t, update->rows);
-	seen = memset(arena_take(update->arenas.scratch, pairs), 0, pairs);
-	*count = 0;
-	for (uint32_t row = 0; row < update->rows; row++)
-	{
-		uint8_t *flag =
-			&seen[(size_t) update->groups[row] * values->dictionary_size + values->codes[row]];
-
-		picks[*count] = row;
-		*count += !*flag;
-		*flag = 1;
-	}
-	return picks;
-}
-
 /* Widening and comparing are dear, a collation's above all, so rows that cannot win go first. */
 static bool
 value_update(const Update *update, Error *err)
@@ -205,13 +176,10 @@ value_update(const Update *update, Error *err)
 	Arena *scratch = update->arenas.scratch;
 	Vector values = update_column(update, accumulator->call->args[0]);
 	uint32_t rows = update->rows;
-	const uint32_t *picks = first_with_code(update, &values, &rows);
+	const uint32_t *groups = update_drop_repeats(update, &values, &rows);
 	IntegerRange range;
 
-	if (picks)
-		values = vector_gather(&values, picks, rows, scratch);
-	else if (update->grouping->bound == 1 && values.form == VECTOR_FLAT &&
-			 values.layout == LAYOUT_INT64)
+	if (update->grouping->bound == 1 && values.form == VECTOR_FLAT && values.layout == LAYOUT_INT64)
 	{
 		range = aggregate_kernels()->range(values.values, LAYOUT_INT64, rows);
 		values.values = accumulator->call->function == AGG_MIN ? &range.least : &range.greatest;
@@ -219,8 +187,7 @@ value_update(const Update *update, Error *err)
 	}
 	values = vector_canonical(&values, accumulator->type, rows, scratch);
 	for (uint32_t i = 0; i < rows; i++)
-		TRY(offer(accumulator,
-				  STATE_AT(ChosenValue, update->states, update->groups[picks ? picks[i] : i]),
+		TRY(offer(accumulator, STATE_AT(ChosenValue, update->states, groups[i]),
 				  (const Cell *) values.values + i, update->arenas.keep, err));
 	return true;
 }

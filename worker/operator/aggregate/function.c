@@ -9,6 +9,9 @@
 /* Totalling a batch by group first pays if groups have so many rows on average. */
 #define ROWS_PER_COUNTED_GROUP 8
 
+/* Clearing so many flags costs less than comparing or hashing one value. */
+#define PAIRS_PER_ROW 16
+
 static const uint32_t all_in_group_zero[BATCH_ROWS];
 
 static const struct
@@ -227,6 +230,36 @@ update_canonical_arg(const Update *update, uint32_t position)
 
 	return vector_canonical(&arg, update->accumulator->arg_types[position], update->rows,
 							update->arenas.scratch);
+}
+
+const uint32_t *
+update_drop_repeats(const Update *update, Vector *values, uint32_t *rows)
+{
+	size_t pairs = (size_t) update->grouping->bound * values->dictionary_size;
+	Arena *scratch = update->arenas.scratch;
+	uint32_t count = 0;
+	uint32_t *groups;
+	uint32_t *picks;
+	uint8_t *seen;
+
+	if (values->form != VECTOR_DICTIONARY || pairs == 0 || pairs > (size_t) PAIRS_PER_ROW * *rows)
+		return update->groups;
+	picks = ARENA_NEW(scratch, uint32_t, *rows);
+	seen = memset(arena_take(scratch, pairs), 0, pairs);
+	for (uint32_t row = 0, all = *rows; row < all; row++)
+	{
+		uint8_t *flag =
+			&seen[(size_t) update->groups[row] * values->dictionary_size + values->codes[row]];
+
+		picks[count] = row;
+		count += !*flag;
+		*flag = 1;
+	}
+	groups = ARENA_NEW(scratch, uint32_t, count);
+	vector_kernels()->gather(update->groups, sizeof *groups, picks, count, groups);
+	*values = vector_gather(values, picks, count, scratch);
+	*rows = count;
+	return groups;
 }
 
 const uint32_t *

@@ -86,8 +86,28 @@ Vector update_column(const Update *update, uint32_t column);
 Vector update_flat_arg(const Update *update, uint32_t position);
 Vector update_canonical_arg(const Update *update, uint32_t position);
 
+/*
+ * For where repeats do not matter: narrows a dictionary vector of the update's
+ * rows, and *rows, to each group's first with each code.  Returns their groups.
+ */
+const uint32_t *update_drop_repeats(const Update *update, Vector *values, uint32_t *rows);
+
 /* The rows of each group below grouping->bound, or null if the groups are too many for that to pay. */
 const uint32_t *update_counts(const Update *update);
+
+/* memcpy for the width of a layout, without a call. */
+static inline void
+cell_copy(void *to, const void *from, size_t width)
+{
+	if (width == 16)
+		memcpy(to, from, 16);
+	else if (width == 8)
+		memcpy(to, from, 8);
+	else if (width == 4)
+		memcpy(to, from, 4);
+	else
+		memcpy(to, from, 1);
+}
 
 /* Sets one value of a result. */
 static inline void
@@ -95,7 +115,7 @@ finish_store(Vector *out, uint32_t i, const Cell *cell)
 {
 	size_t width = layout_width(out->layout);
 
-	memcpy((char *) out->values + i * width, cell, width);
+	cell_copy((char *) out->values + i * width, cell, width);
 }
 
 static inline void

@@ -13,6 +13,7 @@
 #include "operator/aggregate/records.h"
 #include "operator/aggregate/selection.h"
 #include "proto/array.h"
+#include "vector/hash.h"
 
 typedef struct OrderedSet
 {
@@ -30,14 +31,8 @@ typedef struct Ranking
 	Buffer room;
 
 	const RecordList *values;
-	const void **sorted; /* null while they are only selected from */
+	const void **sorted; /* null for ordinals */
 } Ranking;
-
-static size_t
-record_size(Layout layout)
-{
-	return layout_has_ordinals(layout) ? sizeof(int64_t) : sizeof(Cell);
-}
 
 static bool
 keep_fractions(const Update *update, Error *err)
@@ -113,34 +108,38 @@ ordered_set_merge(const Merge *merge, Error *err)
 	return true;
 }
 
-static Cell
-record_cell(const Ranking *ranking, const void *record)
+/* mode only needs equal values together, which their hash is enough for. */
+static uint64_t
+value_hash(const void *record, const void *context)
 {
-	if (layout_has_ordinals(ranking->layout))
-		return ordinal_to_cell(*(const int64_t *) record, ranking->layout);
-	return *(const Cell *) record;
+	const Ranking *ranking = context;
+	const uint64_t *words = record;
+
+	return ranking->layout == LAYOUT_STRING ? hash_string(record)
+											: hash_combine(words[1], words[0]);
 }
 
 static int
 compare_values(const void *a, const void *b, const void *context)
 {
 	const Ranking *ranking = context;
-	Cell a_value = record_cell(ranking, a);
-	Cell b_value = record_cell(ranking, b);
 
-	return ranking->accumulator->compare(&a_value, &b_value, ranking->accumulator->collation);
+	return ranking->accumulator->compare(a, b, ranking->accumulator->collation);
 }
 
 static bool
 ranking_start(Ranking *ranking, const RecordList *values, Error *err)
 {
+	const Accumulator *accumulator = ranking->accumulator;
+	RecordOrder order = {NULL, compare_values, ranking};
+
 	ranking->values = values;
-	ranking->sorted = NULL;
-	if (layout_has_ordinals(ranking->layout) && ranking->accumulator->call->function != AGG_MODE)
-		return fragment_check(ranking->accumulator->fragment, err);
+	if (layout_has_ordinals(ranking->layout))
+		return fragment_check(accumulator->fragment, err);
+	if (accumulator->call->function == AGG_MODE && type_equality_is_bitwise(accumulator->type))
+		order.word = value_hash;
 	ranking->sorted =
-		record_list_sort(values, record_size(ranking->layout), compare_values, ranking,
-						 ranking->accumulator->fragment, &ranking->room, err);
+		record_list_sort(values, sizeof(Cell), order, accumulator->fragment, &ranking->room, err);
 	return ranking->sorted != NULL;
 }
 
@@ -164,8 +163,8 @@ values_at(Ranking *ranking, size_t first, size_t second, Cell values[2], Error *
 	}
 	if (ranking->sorted)
 	{
-		values[0] = record_cell(ranking, ranking->sorted[first]);
-		values[1] = record_cell(ranking, ranking->sorted[second]);
+		values[0] = *(const Cell *) ranking->sorted[first];
+		values[1] = *(const Cell *) ranking->sorted[second];
 		return true;
 	}
 	TRY(selection_find(ranking->values, MIN(first, second), &ranking->room, ordinals, err));
@@ -245,13 +244,41 @@ most_common(const Ranking *ranking)
 	{
 		while (end < count && compare_values(sorted[start], sorted[end], ranking) == 0)
 			end++;
-		if (end - start + descending > best_length)
+		if (end - start > best_length ||
+			(end - start == best_length &&
+			 (compare_values(sorted[start], sorted[best], ranking) > 0) == descending))
 		{
 			best = start;
 			best_length = end - start;
 		}
 	}
-	return record_cell(ranking, sorted[best]);
+	return *(const Cell *) sorted[best];
+}
+
+static bool
+most_common_ordinal(Ranking *ranking, Cell *out, Error *err)
+{
+	bool descending = ranking->accumulator->call->order[0]->descending;
+	size_t count = ranking->values->count;
+	size_t best_length = 0;
+	const int64_t *sorted;
+
+	if (count > UINT32_MAX)
+		return error_set(err, ERROR_LIMIT_EXCEEDED, "too many rows in one group for mode");
+	TRY(sorted = selection_sort_all(ranking->values, &ranking->room, err));
+	for (size_t start = 0, end = 1; start < count; start = end++)
+	{
+		uint64_t word = ordinal_sort_word(sorted[start], ranking->layout);
+
+		while (end < count && ordinal_sort_word(sorted[end], ranking->layout) == word)
+			end++;
+		if (end - start + descending > best_length)
+		{
+			*out = ordinal_to_cell(sorted[start], ranking->layout);
+			best_length = end - start;
+		}
+	}
+	return true;
 }
 
 static bool
@@ -267,7 +294,7 @@ ordered_set_finish(const Finish *finish, Vector *out, Error *err)
 	for (uint32_t i = 0; i < finish->count; i++)
 	{
 		const OrderedSet *set = STATE_AT(OrderedSet, finish->states, i);
-		Cell result;
+		Cell result = {.int128 = 0};
 
 		if (set->values.count == 0)
 		{
@@ -275,7 +302,9 @@ ordered_set_finish(const Finish *finish, Vector *out, Error *err)
 			continue;
 		}
 		TRY(ranking_start(&ranking, &set->values, err));
-		if (accumulator->call->function == AGG_MODE)
+		if (accumulator->call->function == AGG_MODE && !ranking.sorted)
+			TRY(most_common_ordinal(&ranking, &result, err));
+		else if (accumulator->call->function == AGG_MODE)
 			result = most_common(&ranking);
 		else if (accumulator->type.id == TYPE_ARRAY)
 			TRY(percentiles(&ranking, &set->fractions.string, &result, err));

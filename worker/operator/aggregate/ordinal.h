@@ -35,6 +35,15 @@ ordinal_from_float(double value)
 	return (bits & INT64_MAX) > infinity ? not_a_number : ordinal_flip_negative(bits);
 }
 
+/* Equal only for equal values, and in their order as an unsigned number. */
+static inline uint64_t
+ordinal_sort_word(int64_t ordinal, Layout layout)
+{
+	bool is_minus_zero = ordinal == -1 && (layout == LAYOUT_FLOAT32 || layout == LAYOUT_FLOAT64);
+
+	return (uint64_t) (ordinal + is_minus_zero) ^ UINT64_C(1) << 63;
+}
+
 /* Of a flat vector, whose own values they may be. */
 static inline const int64_t *
 ordinals_of(const Vector *flat, uint32_t rows, Arena *arena)

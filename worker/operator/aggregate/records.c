@@ -4,6 +4,8 @@
  */
 #include "operator/aggregate/records.h"
 
+#include "operator/sort/radix_sort.h"
+
 #define MOST_CHUNK_BYTES ((size_t) 64 << 10)
 
 /* A sort looks for a cancel each time it has merged so many records. */
@@ -19,7 +21,6 @@ typedef struct RecordChunk
 typedef struct Sorter
 {
 	RecordOrder order;
-	const void *context;
 	const Fragment *fragment;
 	Error *err;
 } Sorter;
@@ -86,7 +87,7 @@ merge_sort(const Sorter *sorter, const void **records, size_t count, const void 
 	TRY(merge_sort(sorter, records + half, count - half, spare));
 	if (count >= RECORDS_PER_CHECK)
 		TRY(fragment_check(sorter->fragment, sorter->err));
-	if (sorter->order(records[half - 1], records[half], sorter->context) <= 0)
+	if (sorter->order.compare(records[half - 1], records[half], sorter->order.context) <= 0)
 		return true;
 
 	memcpy(spare, records, half * sizeof *records);
@@ -94,7 +95,8 @@ merge_sort(const Sorter *sorter, const void **records, size_t count, const void 
 	{
 		size_t place = left + right - half;
 
-		if (right < count && sorter->order(records[right], spare[left], sorter->context) < 0)
+		if (right < count &&
+			sorter->order.compare(records[right], spare[left], sorter->order.context) < 0)
 			records[place] = records[right++];
 		else
 			records[place] = spare[left++];
@@ -102,21 +104,53 @@ merge_sort(const Sorter *sorter, const void **records, size_t count, const void 
 	return true;
 }
 
-const void **
-record_list_sort(const RecordList *list, size_t size, RecordOrder order, const void *context,
-				 const Fragment *fragment, Buffer *room, Error *err)
+/* room follows the records, with three words for each. */
+static bool
+sort_by_words(const Sorter *sorter, const void **records, uint32_t count, uint64_t *room)
 {
+	uint32_t *rows = (uint32_t *) (room + 2 * (size_t) count);
+	SortArrays arrays = {room, rows, room + count, rows + count};
+	const void **spare = (const void **) arrays.spare_words;
+
+	for (uint32_t i = 0; i < count; i++)
+	{
+		arrays.words[i] = sorter->order.word(records[i], sorter->order.context);
+		rows[i] = i;
+	}
+	radix_sort(&arrays, 0, count);
+	for (uint32_t i = 0; i < count; i++)
+		spare[i] = records[rows[i]];
+	memcpy(records, spare, count * sizeof *records);
+
+	for (uint32_t start = 0, end = 1; start < count; start = end++)
+	{
+		while (end < count && arrays.words[end] == arrays.words[start])
+			end++;
+		TRY(merge_sort(sorter, records + start, end - start, spare));
+	}
+	return true;
+}
+
+const void **
+record_list_sort(const RecordList *list, size_t size, RecordOrder order, const Fragment *fragment,
+				 Buffer *room, Error *err)
+{
+	Sorter sorter = {order, fragment, err};
+	bool by_words = order.word && list->count < UINT32_MAX;
 	const RecordChunk *chunk = NULL;
 	const void **records;
 	const char *start;
 	const char *end;
 	size_t count = 0;
 
-	TRY(buffer_reserve(room, (list->count + list->count / 2) * sizeof *records, err));
+	TRY(buffer_reserve(room, list->count * (by_words ? 4 : 2) * sizeof(uint64_t), err));
 	records = (const void **) room->data;
 	while (record_list_next_chunk(list, &chunk, &start, &end))
 		for (; start < end; start += size)
 			records[count++] = start;
-	TRY(merge_sort(&(Sorter){order, context, fragment, err}, records, count, records + count));
+	if (by_words)
+		TRY(sort_by_words(&sorter, records, count, (uint64_t *) room->data + count));
+	else
+		TRY(merge_sort(&sorter, records, count, records + count));
 	return records;
 }

@@ -37,14 +37,19 @@ void record_list_join(RecordList *list, const RecordList *tail);
 bool record_list_next_chunk(const RecordList *list, const struct RecordChunk **chunk,
 							const char **start, const char **end);
 
-typedef int (*RecordOrder)(const void *a, const void *b, const void *context);
+typedef struct RecordOrder
+{
+	/* Records go by their words first, which is far faster.  May be null. */
+	uint64_t (*word)(const void *record, const void *context);
+	int (*compare)(const void *a, const void *b, const void *context);
+	const void *context;
+} RecordOrder;
 
 /*
  * The addresses of a list's records, in order; equal ones stay as they came.
  * They are in room, which has no other use.  Ends early if the fragment is cancelled.
  */
 MUST_CHECK const void **record_list_sort(const RecordList *list, size_t size, RecordOrder order,
-										 const void *context, const Fragment *fragment,
-										 Buffer *room, Error *err);
+										 const Fragment *fragment, Buffer *room, Error *err);
 
 #endif

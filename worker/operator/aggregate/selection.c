@@ -9,6 +9,7 @@
 #include "operator/aggregate/selection.h"
 
 #include "operator/aggregate/aggregate_kernels.h"
+#include "operator/sort/radix_sort.h"
 
 #define MOST_BUCKET_BITS 11
 
@@ -121,4 +122,25 @@ selection_find(const RecordList *values, size_t rank, Buffer *room, int64_t out[
 	out[0] = range.least;
 	out[1] = selection.rank + 1 < selection.count ? range.least : selection.following;
 	return true;
+}
+
+const int64_t *
+selection_sort_all(const RecordList *values, Buffer *room, Error *err)
+{
+	const uint64_t sign_bit = UINT64_C(1) << 63;
+	size_t count = values->count;
+	uint64_t *words;
+	uint64_t *next;
+	uint32_t *rows;
+
+	TRY(buffer_reserve(room, 3 * count * sizeof *words, err));
+	next = words = (uint64_t *) room->data;
+	rows = memset(words + 2 * count, 0, count * sizeof *rows);
+	for (Stretch stretch = {0}; next_stretch(&(Selection){.list = values}, &stretch);)
+		for (const int64_t *value = stretch.start; value < stretch.end; value++)
+			*next++ = *value ^ sign_bit;
+	radix_sort(&(SortArrays){words, rows, words + count, rows + count}, 0, count);
+	for (size_t i = 0; i < count; i++)
+		words[i] ^= sign_bit;
+	return (const int64_t *) words;
 }

@@ -1,6 +1,6 @@
 /*
  * selection.h
- *		Finds the integer of a given rank, in linear time whatever the input.
+ *		Finds integers by their rank, in linear time whatever the input.
  */
 #ifndef DRILL_AGGREGATE_SELECTION_H
 #define DRILL_AGGREGATE_SELECTION_H
@@ -13,5 +13,8 @@
  */
 MUST_CHECK bool selection_find(const RecordList *values, size_t rank, Buffer *room, int64_t out[2],
 							   Error *err);
+
+/* All of them in order, in room.  There are at most UINT32_MAX. */
+MUST_CHECK const int64_t *selection_sort_all(const RecordList *values, Buffer *room, Error *err);
 
 #endif

@@ -6,8 +6,9 @@
  * sorted, rid of repeats, and given to the plain aggregate.  A record has a
  * Cell for each field, then a byte for each that says whether it is NULL.
  */
-#include "operator/aggregate/replay.h"
+#include "operator/aggregate/ordinal.h"
 #include "operator/aggregate/records.h"
+#include "operator/aggregate/replay.h"
 
 typedef struct Field
 {
@@ -31,6 +32,8 @@ typedef struct SortedInput
 	uint32_t field_count;
 	FieldOrder *order;
 	uint32_t order_count;
+	Layout first_layout;
+	RecordOrder record_order;
 	size_t record_size;
 } SortedInput;
 
@@ -45,6 +48,7 @@ store_field(const Update *update, Cell *const *records, uint32_t field, Error *e
 {
 	const SortedInput *input = update->accumulator->detail;
 	Vector values = update_column(update, input->fields[field].column);
+	size_t width = layout_width(type_layout(input->fields[field].type));
 
 	values =
 		vector_canonical(&values, input->fields[field].type, update->rows, update->arenas.scratch);
@@ -52,7 +56,9 @@ store_field(const Update *update, Cell *const *records, uint32_t field, Error *e
 	{
 		bool is_null = vector_is_null(&values, i);
 
-		records[i][field] = is_null ? (Cell){.int128 = 0} : vector_cell(&values, i);
+		records[i][field] = (Cell){.int128 = 0};
+		if (!is_null)
+			cell_copy(&records[i][field], (const char *) values.values + i * width, width);
 		record_nulls(input, records[i])[field] = is_null;
 		if (values.layout == LAYOUT_STRING)
 			TRY(string_keep(&records[i][field].string, update->arenas.keep, err));
@@ -106,6 +112,44 @@ compare_records(const void *a, const void *b, const void *context)
 }
 
 static bool
+has_words(DataType type, const Collation *collation)
+{
+	return layout_has_ordinals(type_layout(type)) || type.id == TYPE_BYTEA ||
+		   type.id == TYPE_UUID || (type.id == TYPE_TEXT && collation_is_bytewise(collation));
+}
+
+static uint64_t
+cell_word(const Cell *cell, Layout layout)
+{
+	uint64_t first_bytes = 0;
+
+	if (layout == LAYOUT_STRING)
+	{
+		memcpy(&first_bytes, string_bytes(&cell->string), sizeof first_bytes);
+		return __builtin_bswap64(first_bytes);
+	}
+	if (layout == LAYOUT_FLOAT32 || layout == LAYOUT_FLOAT64)
+		return ordinal_sort_word(
+			ordinal_from_float(layout == LAYOUT_FLOAT32 ? cell->float32 : cell->float64), layout);
+
+	/* A record's cells are padded with zeros. */
+	return ordinal_sort_word(layout == LAYOUT_INT32 ? cell->int32 : cell->int64, layout);
+}
+
+/* Never contradicts the first key. */
+static uint64_t
+record_word(const void *record, const void *context)
+{
+	const SortedInput *input = context;
+	const FieldOrder *key = input->order;
+	uint64_t word = cell_word((const Cell *) record + key->field, input->first_layout);
+
+	if (record_nulls(input, record)[key->field])
+		return key->nulls_first ? 0 : UINT64_MAX;
+	return key->descending ? ~word : word;
+}
+
+static bool
 sorted_finish(const Finish *finish, Vector *out, Error *err)
 {
 	const SortedInput *input = finish->accumulator->detail;
@@ -115,7 +159,7 @@ sorted_finish(const Finish *finish, Vector *out, Error *err)
 	for (uint32_t group = 0; group < finish->count; group++)
 	{
 		const RecordList *list = STATE_AT(RecordList, finish->states, group);
-		const void **records = record_list_sort(list, input->record_size, compare_records, input,
+		const void **records = record_list_sort(list, input->record_size, input->record_order,
 												finish->accumulator->fragment, &room, err);
 
 		TRY(records);
@@ -164,6 +208,7 @@ sorted_input_bind(Accumulator *out, const Accumulator *plain, const Operator *se
 	};
 	const Drill__AggregateCall *call = plain->call;
 	SortedInput *input = MEMORY_NEW(self->memory, SortedInput, 1);
+	DataType first_type;
 
 	input->plain = *plain;
 	input->fields = MEMORY_NEW(self->memory, Field, call->n_args + call->n_order);
@@ -175,6 +220,12 @@ sorted_input_bind(Accumulator *out, const Accumulator *plain, const Operator *se
 	for (size_t i = 0; call->distinct && i < call->n_args; i++)
 		TRY(add_order(input, &(Drill__SortKey){.column = call->args[i]}, self, input_types, err));
 	input->record_size = input->field_count * sizeof(Cell) + (input->field_count + 7) / 8 * 8;
+
+	first_type = input->fields[input->order->field].type;
+	input->first_layout = type_layout(first_type);
+	input->record_order =
+		(RecordOrder){has_words(first_type, input->order->collation) ? record_word : NULL,
+					  compare_records, input};
 
 	*out = *plain;
 	out->methods = &methods[plain->methods->strict_args];
