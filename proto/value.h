@@ -20,6 +20,15 @@ typedef struct IntervalValue
 	int32_t months;
 } IntervalValue;
 
+/* What comparisons see of an interval: microseconds, with 30 days to a month. */
+static inline Int128
+interval_span(const IntervalValue *interval)
+{
+	int64_t days = (int64_t) interval->months * 30 + interval->days;
+
+	return (Int128) days * INT64_C(86400000000) + interval->microseconds;
+}
+
 #define STRING_INLINE 12
 
 /* PostgreSQL's bound on one value. */

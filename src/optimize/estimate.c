@@ -117,7 +117,8 @@ estimate_union(Rel *rel)
 void
 estimate_rel(Rel *rel, const Optimizer *optimizer)
 {
-	double rows = rel->inputs ? rel_input(rel)->estimated_rows : rel->estimated_rows;
+	const Rel *input = rel->inputs ? rel_input(rel) : NULL;
+	double rows = input ? input->estimated_rows : rel->estimated_rows;
 
 	rel->estimated_rows = rows;
 	switch (rel->kind)
@@ -134,7 +135,7 @@ estimate_rel(Rel *rel, const Optimizer *optimizer)
 			break;
 		case REL_FILTER:
 			apply_conditions(rel, rows);
-			if (rel_input(rel)->kind == REL_AGGREGATE)
+			if (input && input->kind == REL_AGGREGATE)
 				rel->estimated_rows = Min(rel->estimated_rows, rows * SELECTIVITY_HAVING);
 			break;
 		case REL_PROJECT:

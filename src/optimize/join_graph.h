@@ -55,7 +55,10 @@ typedef struct JoinGraph
 	int leaf_count;
 	List *classes;
 	List *predicates; /* in the order that they must be tested */
-	List *composites; /* the estimator's */
+
+	/* The estimator's. */
+	List *composites;
+	double most_rows; /* of any leaf */
 } JoinGraph;
 
 /* Takes apart a join that is not FULL.  Its leaves go through order_joins. */

@@ -149,6 +149,7 @@ join_graph_estimate(JoinGraph *graph)
 	for_each_item (Predicate, predicate, graph->predicates)
 		predicate->selectivity = estimate_selectivity(list_make1(predicate->condition),
 													  most_rows(graph, predicate->requires));
+	graph->most_rows = most_rows(graph, ~(LeafSet) 0);
 	for (int i = 0; i < graph->leaf_count; i++)
 	{
 		Leaf *leaf = &graph->leaves[i];

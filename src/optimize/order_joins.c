@@ -23,6 +23,10 @@
 #define COST_OUTPUT 1.0
 #define COST_FURTHER_KEY 3.0 /* one key can index an array, and several must be hashed */
 #define COST_CACHE_MISS 2.0
+
+/* Per row of the largest leaf: estimates above a cross join are too poor to pick one by. */
+#define COST_CROSS 10.0
+
 #define CACHED_ROWS 200000.0
 
 typedef struct Part
@@ -68,7 +72,7 @@ join_cost(const JoinGraph *graph, const Part *left, const Part *right, double ro
 		return INFINITY;
 	keys = attached ? 1 : count_keys(graph, left->leaves, right->leaves);
 	if (keys == 0)
-		probe *= build;
+		probe = probe * build + (build >= 2 ? graph->most_rows * COST_CROSS : 0);
 	else
 		probe *=
 			1 + (keys > 1) * COST_FURTHER_KEY + COST_CACHE_MISS * build / (build + CACHED_ROWS);

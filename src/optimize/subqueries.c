@@ -20,16 +20,6 @@ typedef struct Lifting
 	List *results;
 } Lifting;
 
-static bool
-has_subquery(const Scalar *scalar)
-{
-	check_stack_depth();
-	for_each_item (Scalar, arg, scalar->args)
-		if (has_subquery(arg))
-			return true;
-	return scalar->kind == SCALAR_SUBQUERY;
-}
-
 static Scalar *
 is_not(Scalar *condition, bool value)
 {
@@ -189,7 +179,7 @@ lift(Scalar *scalar, void *context)
 	List *guard = lifting->guard;
 	Scalar *result;
 
-	if (lifting->optimizer->refusal || !has_subquery(scalar))
+	if (lifting->optimizer->refusal || !scalar_has_subquery(scalar))
 		return scalar;
 	if (scalar->kind == SCALAR_SUBQUERY)
 		return lift_subquery(scalar, lifting);
@@ -199,7 +189,7 @@ lift(Scalar *scalar, void *context)
 	for_each_item (Scalar, arg, scalar->args)
 	{
 		lifting->guard = list_copy(guard);
-		for_each_item (Scalar, earlier, has_subquery(arg) ? result->args : NIL)
+		for_each_item (Scalar, earlier, scalar_has_subquery(arg) ? result->args : NIL)
 		{
 			Scalar *condition = condition_to_reach(scalar, arg_index, earlier_index, earlier);
 
@@ -278,7 +268,7 @@ remove_from_join(Rel *join, Optimizer *optimizer)
 	for_each_item (Scalar, condition, join->conditions)
 	{
 		List **list =
-			has_subquery(condition) || (late && scalar_can_fail(condition)) ? &late : &early;
+			scalar_has_subquery(condition) || (late && scalar_can_fail(condition)) ? &late : &early;
 
 		*list = lappend(*list, condition);
 	}

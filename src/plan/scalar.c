@@ -293,6 +293,16 @@ scalar_equal(const Scalar *a, const Scalar *b)
 }
 
 bool
+scalar_has_subquery(const Scalar *scalar)
+{
+	check_stack_depth();
+	for_each_item (Scalar, arg, scalar->args)
+		if (scalar_has_subquery(arg))
+			return true;
+	return scalar->kind == SCALAR_SUBQUERY;
+}
+
+bool
 scalar_can_fail(const Scalar *scalar)
 {
 	check_stack_depth();

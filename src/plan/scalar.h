@@ -113,6 +113,7 @@ extern Scalar *scalar_widen(Scalar *scalar, DataType type);
 
 extern bool scalar_is_call(const Scalar *scalar, FunctionId function);
 extern bool scalar_equal(const Scalar *a, const Scalar *b);
+extern bool scalar_has_subquery(const Scalar *scalar);
 extern bool scalar_can_fail(const Scalar *scalar);
 
 /* The terms of an AND, or else the scalar alone. */

@@ -48,21 +48,12 @@ is_null(Scalar *value)
 	return scalar_test(FN_IS_NULL, list_make1(value));
 }
 
-static bool
-has_subquery(const Scalar *scalar)
-{
-	check_stack_depth();
-	for_each_item (Scalar, arg, scalar->args)
-		if (has_subquery(arg))
-			return true;
-	return scalar->kind == SCALAR_SUBQUERY;
-}
-
 /* For a second use of an expression's value: a subquery's Rels cannot have two parents. */
 static Scalar *
 translate_again(Translation *translation, const Scope *scope, const Expr *expression, Scalar *value)
 {
-	return has_subquery(value) ? expression_translate(translation, scope, expression) : value;
+	return scalar_has_subquery(value) ? expression_translate(translation, scope, expression)
+									  : value;
 }
 
 Scalar *

@@ -42,7 +42,7 @@ compare_float64(const void *a, const void *b, const Collation *collation)
 static int
 compare_interval(const void *a, const void *b, const Collation *collation)
 {
-	return ORDER(interval_length(a), interval_length(b));
+	return ORDER(interval_span(a), interval_span(b));
 }
 
 static int

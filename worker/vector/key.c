@@ -6,9 +6,6 @@
 
 #include "vector/vector.h"
 
-#define DAY_MICROSECONDS INT64_C(86400000000)
-#define MONTH_DAYS 30
-
 static StringView
 without_trailing_zeros(const StringView *numeric)
 {
@@ -22,14 +19,6 @@ without_trailing_zeros(const StringView *numeric)
 		length -= bytes[length - 1] == '.';
 	}
 	return string_view(bytes, length);
-}
-
-static Int128
-interval_span(IntervalValue interval)
-{
-	int64_t days = (int64_t) interval.months * MONTH_DAYS + interval.days;
-
-	return (Int128) days * DAY_MICROSECONDS + interval.microseconds;
 }
 
 #define MAP_VALUES(In, Out, expression)                                                            \
@@ -49,7 +38,7 @@ normalize(DataType type, const void *values, uint32_t rows, void *out)
 	else if (type.id == TYPE_FLOAT8)
 		MAP_VALUES(double, double, isnan(value) ? (double) NAN : value + 0.0)
 	else if (type.id == TYPE_INTERVAL)
-		MAP_VALUES(IntervalValue, Int128, interval_span(value))
+		MAP_VALUES(IntervalValue, Int128, interval_span(&value))
 	else if (type.id == TYPE_BPCHAR)
 		MAP_VALUES(StringView, StringView, string_without_padding(&value))
 	else if (type.id == TYPE_NUMERIC && type.scale == SCALE_VARIES)

@@ -50,7 +50,7 @@ as_lengths(const Call *call, Vector vector)
 	Int128 *lengths = ARENA_NEW(call->arena, Int128, count);
 
 	for (uint32_t i = 0; i < count; i++)
-		lengths[i] = interval_length(&intervals[i]);
+		lengths[i] = interval_span(&intervals[i]);
 	vector.values = lengths;
 	vector.layout = LAYOUT_INT128;
 	return vector;

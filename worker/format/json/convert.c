@@ -54,7 +54,7 @@ convert_array(Json json, DataType type, const Environment *environment, Arena *a
 		}
 		if (value)
 			TRY(json_convert(element, type_element(type), environment, arena, &cell, err));
-		if (size + array_element_size(value, layout) > capacity)
+		if (!bytes || size + array_element_size(value, layout) > capacity)
 		{
 			char *larger;
 

@@ -35,7 +35,7 @@ FieldNode *field_tree_add(FieldTree *tree, FieldNode *parent, const char *key, b
 const Span *field_tree_record(FieldTree *tree, FieldNode *node);
 
 /* A RecordVisitor, whose context is the tree. */
-const uint32_t *field_tree_visit(void *tree, const JsonTokens *tokens, const uint32_t *token,
+const uint32_t *field_tree_visit(void *context, const JsonTokens *tokens, const uint32_t *token,
 								 uint32_t row);
 
 #endif

@@ -9,6 +9,8 @@
 /* A block and its tokens stay in the processor's cache. */
 #define BLOCK_BYTES ((size_t) 96 << 10)
 
+#define QUOTED_BYTES 20
+
 JsonRecords *
 json_records_create(Memory *memory)
 {
@@ -60,6 +62,18 @@ invalid_json(const JsonRecords *records, size_t offset, const char *problem, Err
 {
 	error_write(err, ERROR_INVALID_TEXT, "invalid JSON: %s", problem);
 	return json_records_locate(records, offset, NULL, err);
+}
+
+static bool
+unexpected_token(const JsonRecords *records, const uint32_t *token, const char *problem, Error *err)
+{
+	const char *text = records->tokens.text + *token;
+	int length = 0;
+
+	while (length < QUOTED_BYTES && text[length] > ' ' && text[length] <= '~')
+		length++;
+	error_write(err, ERROR_INVALID_TEXT, "invalid JSON: %s, at \"%.*s\"", problem, length, text);
+	return json_records_locate(records, *token, NULL, err);
 }
 
 static JsonFault
@@ -203,7 +217,7 @@ visit_block(JsonRecords *records, uint32_t most, RecordVisitor visit, void *cont
 		if (!problem && !records->is_checked)
 			problem = json_check_value(tokens, &token);
 		if (problem)
-			return token >= tokens->end || invalid_json(records, *token, problem, err);
+			return token >= tokens->end || unexpected_token(records, token, problem, err);
 		if (records->token >= tokens->end)
 			break;
 
