@@ -121,6 +121,11 @@ def test_ordered_input(tables):
     tables.same(f"SELECT {', '.join(f'array_agg({value} ORDER BY id)' for value in KEYS)} FROM x")
 
 
+def test_input_ordered_by_every_type(tables):
+    for direction in ["", "DESC", "NULLS FIRST", "DESC NULLS LAST"]:
+        tables.same(f"SELECT {', '.join(f'array_agg(id ORDER BY {key} {direction}, id)' for key in KEYS)} FROM x")
+
+
 def test_order_of_a_subquery_is_kept(tables):
     tables.same("SELECT string_agg(s, '-'), array_agg(id) FROM (SELECT * FROM sales ORDER BY k, id) sorted")
     tables.same("SELECT g, array_agg(id) FROM (SELECT * FROM sales ORDER BY g, k, id) sorted GROUP BY g")
@@ -148,6 +153,13 @@ def test_sorted_keys(db):
     rows = "SELECT n / 3, n % 100, n % 7 FROM generate_series(1, 90000) n UNION ALL VALUES (20000, 1, 1), (NULL, 2, 2)"
     db.table("lines", "k bigint, v numeric(9,2), i int", rows, row_group_rows=12000)
     db.same("SELECT k, count(*), sum(v), avg(i), max(i) FROM lines GROUP BY k")
+
+
+def test_order_of_a_subquery_is_kept_over_many_groups(db):
+    db.table("steps", "id int, k bigint", "SELECT n, n % 70000 FROM generate_series(1, 140000) n", row_group_rows=20000)
+    groups = "SELECT k, string_agg(id::text, ',') AS ids FROM (SELECT * FROM steps ORDER BY id) sorted GROUP BY k"
+    db.execute("SET enable_sort = off")
+    db.same(f"SELECT count(*) FROM ({groups}) g WHERE split_part(ids, ',', 1)::int < split_part(ids, ',', 2)::int")
 
 
 def test_what_workers_lack_stays_right(tables):

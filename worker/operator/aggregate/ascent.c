@@ -17,10 +17,25 @@ typedef struct OwnedSpan
 	const Ascent *owner;
 } OwnedSpan;
 
+/* Groups that turn out to be incomplete reach their partition late, behind later rows. */
+static bool
+follows_input_order(const GroupLayout *layout)
+{
+	for (uint32_t i = 0; i < layout->accumulator_count; i++)
+	{
+		const Drill__AggregateCall *call = layout->accumulators[i].call;
+
+		if (call->n_order == 0 &&
+			(call->function == AGG_STRING_AGG || call->function == AGG_ARRAY_AGG))
+			return true;
+	}
+	return false;
+}
+
 void
 ascent_create(Ascent *ascent, const GroupLayout *layout, Memory *memory)
 {
-	ascent->is_hopeless = layout->strings > 0;
+	ascent->is_hopeless = layout->strings > 0 || follows_input_order(layout);
 	ascent->spans.memory = ascent->kept.memory = memory;
 }
 
