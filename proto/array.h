@@ -47,6 +47,21 @@ array_cursor_next(ArrayCursor *cursor, Cell *element, bool *is_null)
 						   cursor->layout, element);
 }
 
+static inline uint32_t
+array_count(const StringView *array)
+{
+	const char *bytes = string_bytes(array);
+	uint32_t count = 0;
+	uint32_t length;
+
+	for (size_t at = 0; at + sizeof length <= array->length; count++)
+	{
+		memcpy(&length, bytes + at, sizeof length);
+		at += sizeof length + (length == ARRAY_NULL ? 0 : length);
+	}
+	return count;
+}
+
 /* In both of these, a null pointer stands for a NULL element. */
 static inline size_t
 array_element_size(const Cell *element, Layout layout)

@@ -60,6 +60,7 @@ optimize(Rel *root, List *output, const OptimizerSetup *setup, const char **refu
 		roll_up(definition->top);
 	roll_up(root);
 	root = push_all_conditions(shared_inline(root));
+	push_paths(root);
 	prune_all_columns(&root, output);
 	share_twins(root);
 	definitions = prune_all_columns(&root, output);

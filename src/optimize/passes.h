@@ -40,6 +40,9 @@ extern void roll_up(Rel *rel);
 /* Moves conditions towards the scans, and applies the given ones too. */
 extern Rel *push_conditions(Rel *rel, List *conditions);
 
+/* Makes scans read only the parts of a jsonb that constant paths name. */
+extern void push_paths(Rel *root);
+
 /* Makes aggregates that do the same read one shared definition. */
 extern void share_twins(Rel *root);
 

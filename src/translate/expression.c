@@ -23,6 +23,7 @@
 #include "translate/constant.h"
 #include "translate/expression.h"
 #include "translate/function.h"
+#include "translate/nested.h"
 
 static DataType
 declared_type(const void *expression)
@@ -193,8 +194,12 @@ translate_call(Translation *translation, const Scope *scope, const Expr *call, O
 static Scalar *
 translate_function(Translation *translation, const Scope *scope, const FuncExpr *call)
 {
+	/* Only a ProjectSet has one, which is a column by now. */
+	if (call->funcretset)
+		return translate_leaf(translation, scope, &call->xpr);
+
 	/* Given an array in place of its arguments, concat() and its like mean something else. */
-	if (call->funcretset || (call->funcvariadic && get_func_variadictype(call->funcid) == ANYOID))
+	if (call->funcvariadic && get_func_variadictype(call->funcid) == ANYOID)
 		return translation_refuse(translation, "function %s", format_procedure(call->funcid));
 	return translate_call(translation, scope, &call->xpr, call->funcid, call->args,
 						  call->inputcollid);
@@ -285,7 +290,7 @@ translate_array_test(Translation *translation, const Scope *scope, const ScalarA
 			return NULL;
 	}
 	else if (!IsA(array, ArrayExpr) || ((const ArrayExpr *) array)->multidims)
-		return translation_refuse(translation, "ANY or ALL over an array that varies");
+		return nested_translate_array_test(translation, scope, value, test);
 	else if (!expression_translate_operands(translation, scope,
 											((const ArrayExpr *) array)->elements, &items))
 		return NULL;
@@ -482,11 +487,6 @@ refuse_expression(Translation *translation, const Expr *expression)
 {
 	switch (nodeTag(expression))
 	{
-		case T_ArrayExpr:
-		case T_ArrayCoerceExpr:
-			return translation_refuse(translation, "building an array");
-		case T_SubscriptingRef:
-			return translation_refuse(translation, "a subscript");
 		case T_RowExpr:
 		case T_FieldSelect:
 		case T_ConvertRowtypeExpr:
@@ -551,6 +551,12 @@ expression_translate(Translation *translation, const Scope *scope, const Expr *e
 		case T_RelabelType:
 			return translate_relabeling(translation, scope, ((const RelabelType *) node)->arg,
 										((const RelabelType *) node)->resulttype);
+		case T_SubscriptingRef:
+			return nested_translate_subscript(translation, scope, node);
+		case T_ArrayExpr:
+			return nested_translate_array(translation, scope, node);
+		case T_ArrayCoerceExpr:
+			return nested_translate_array_cast(translation, scope, node);
 		case T_CoerceViaIO:
 			return translate_cast_via_text(translation, scope, node);
 		case T_CoerceToDomain:

@@ -12,6 +12,7 @@
 
 #include "translate/function.h"
 #include "translate/rule_comparison.h"
+#include "translate/rule_nested.h"
 #include "translate/rule_number.h"
 
 typedef struct Builtins
@@ -165,7 +166,8 @@ static bool
 reads_all_spellings(DataType type)
 {
 	return is_text(type) || number_is_number(type) || type.id == TYPE_BOOL ||
-		   type.id == TYPE_UUID || (type.id == TYPE_BYTEA && GetDatabaseEncoding() == PG_UTF8);
+		   type.id == TYPE_UUID ||
+		   ((type.id == TYPE_BYTEA || type.id == TYPE_JSONB) && GetDatabaseEncoding() == PG_UTF8);
 }
 
 static Scalar *
@@ -175,13 +177,12 @@ rule_cast_via_text(FunctionCall *call)
 
 	/* A boolean's cast spells it otherwise than its output function does. */
 	if (is_text(from) ? !reads_all_spellings(call->type)
-					  : !is_text(call->type) || from.id == TYPE_BOOL || from.id == TYPE_JSONB ||
-							from.id == TYPE_ARRAY)
+					  : !is_text(call->type) || from.id == TYPE_BOOL)
 		return function_refuse(call, "workers cannot cast %s to %s", type_name(from.id),
 							   type_name(call->type.id));
 	if (is_text(from))
 		return function_finish(call);
-	call->refusal = plan_environment_output_refusal(from);
+	call->refusal = nested_output_refusal(from);
 	return call->refusal ? NULL : function_finish(call);
 }
 

@@ -11,6 +11,7 @@
 
 #include "plan/types.h"
 #include "translate/expression.h"
+#include "translate/nested.h"
 #include "translate/plan_node.h"
 
 static Drill__JoinKind
@@ -56,7 +57,10 @@ translate_right(Translation *translation, const Plan *plan, const Stream *left,
 		bindings[parameter->paramno] =
 			list_nth(left->scope.outer, parameter->paramval->varattno - 1);
 	}
+	if (unnest_continues_left(plan))
+		translation->walk->lateral = (Lateral){left, ((const Join *) plan)->jointype == JOIN_LEFT};
 	right = walk_input(translation, plan, plan->righttree, needed);
+	translation->walk->lateral.left = NULL;
 	for_each_item (NestLoopParam, parameter, parameters)
 		bindings[parameter->paramno] = NULL;
 	return right;
@@ -134,6 +138,12 @@ join_translate(Translation *translation, const Plan *plan, const Bitmapset *need
 										 &conditions))
 		return NULL;
 
+	if (unnest_continues_left(plan))
+	{
+		stream->rel = rel_filter(right->rel, conditions);
+		stream->order = right->order != NIL ? right->order : left->order;
+		return stream;
+	}
 	stream->rel = rel_join(join_kind(join->jointype), left->rel, right->rel, conditions);
 	if (join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI)
 		stream->scope.inner = hidden_outputs(stream->rel, right->scope.outer);

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "translate/expression.h"
+#include "translate/nested.h"
 #include "translate/plan_node.h"
 #include "translate/walk.h"
 
@@ -113,8 +114,6 @@ translate_passing(Translation *translation, const Plan *plan, const Bitmapset *n
 static Stream *
 refuse_node(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
-	if (IsA(plan, ProjectSet) || IsA(plan, FunctionScan))
-		return translation_refuse(translation, "set-returning function");
 	if (IsA(plan, RecursiveUnion))
 		return translation_refuse(translation, "recursive query");
 	if (IsA(plan, ModifyTable) || IsA(plan, LockRows))
@@ -128,8 +127,11 @@ node_translator(const Plan *plan)
 	switch (nodeTag(plan))
 	{
 		case T_ForeignScan:
-		case T_FunctionScan:
 			return plan_is_file_scan(plan) ? scan_translate_files : refuse_node;
+		case T_FunctionScan:
+			return plan_is_file_scan(plan) ? scan_translate_files : unnest_translate_scan;
+		case T_ProjectSet:
+			return unnest_translate_targets;
 		case T_ValuesScan:
 			return scan_translate_values;
 		case T_Result:

@@ -70,6 +70,13 @@ typedef struct Gathered
 	double pulled_rows; /* what the backend would receive if nothing were uploaded */
 } Gathered;
 
+/* The left side of a nested loop, until the function on its right takes it; see nested.h. */
+typedef struct Lateral
+{
+	const Stream *left;
+	bool keeps_left; /* it is a LEFT JOIN */
+} Lateral;
+
 typedef struct PlanWalk
 {
 	const Statement *statement;
@@ -77,6 +84,7 @@ typedef struct PlanWalk
 
 	/* By number, the value of each executor parameter that a translated node sets. */
 	Scalar **bindings;
+	Lateral lateral;
 
 	Bitmapset *kept_ctes; /* by plan_id: these have readers elsewhere, so the backend runs them */
 

@@ -5,6 +5,7 @@
 #include "expr/cast.h"
 
 #include "expr/datetime/cast.h"
+#include "expr/nested/cast.h"
 #include "expr/nested/json_print.h"
 #include "expr/nested/json_syntax.h"
 #include "expr/number/cast.h"
@@ -80,8 +81,9 @@ cast_parse(const char *text, uint32_t length, DataType type, const Environment *
 			return true;
 		default:
 			out->string = string_view(text, length);
-			return type.id == TYPE_JSONB ? json_check(text, length, arena, err)
-										 : no_such_cast(TYPE_TEXT, type.id, err);
+			return type.id == TYPE_JSONB
+					   ? json_check(text, length, arena, err)
+					   : array_parse(text, length, type, environment, arena, out, err);
 	}
 }
 
@@ -121,8 +123,9 @@ cast_format(const Cell *value, DataType type, const Environment *environment, Ar
 			*out = value->string;
 			return true;
 		default:
-			return type.id == TYPE_JSONB ? json_print(json_of(&value->string), arena, out, err)
-										 : no_such_cast(type.id, TYPE_TEXT, err);
+			return type.id == TYPE_JSONB
+					   ? json_print(json_of(&value->string), arena, out, err)
+					   : array_format(&value->string, type, environment, arena, out, err);
 	}
 }
 
@@ -188,12 +191,14 @@ cast_body(DataType from, DataType to)
 {
 	if (type_equal(from, to))
 		return cast_unchanged;
-	if (family_of(from.id) == FAMILY_NESTED || family_of(to.id) == FAMILY_NESTED)
-		return NULL;
 	if (is_text(from))
 		return is_text(to) ? text_cast : cast_from_text;
 	if (is_text(to) || to.id == TYPE_OPAQUE)
 		return cast_to_text;
+	if (from.id == TYPE_ARRAY && to.id == TYPE_ARRAY)
+		return cast_exists(type_element(from), type_element(to)) ? array_cast : NULL;
+	if (from.id == TYPE_JSONB)
+		return family_of(to.id) <= FAMILY_NUMERIC ? json_cast : NULL;
 	if (from.id == to.id && from.id != TYPE_NUMERIC)
 		return cast_unchanged;
 	if (family_of(from.id) == FAMILY_DATETIME && family_of(to.id) == FAMILY_DATETIME)

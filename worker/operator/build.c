@@ -22,6 +22,7 @@ static const struct
 	KIND(LIMIT) = {limit_create, 1},
 	KIND(UNION_ALL) = {union_create, ANY_INPUTS},
 	KIND(WINDOW) = {window_create, 1},
+	KIND(UNNEST) = {unnest_create, 1},
 	KIND(SENDER) = {sender_create, 1},
 	KIND(RECEIVER) = {receiver_create, 0},
 };

@@ -140,8 +140,7 @@ print_value(Json json, int depth, Arena *arena, Buffer *out, Error *err)
 	StringView text;
 
 	if (depth > JSON_MOST_DEPTH)
-		return error_set(err, ERROR_LIMIT_EXCEEDED, "JSON is nested more than %d levels deep",
-						 JSON_MOST_DEPTH);
+		return json_too_deep(err);
 	if (json_kind(json) == JSON_ARRAY)
 		return print_array(json, depth, arena, out, err);
 	if (json_kind(json) == JSON_OBJECT)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "expr/nested/json_text.h"
+#include "expr/number/numeric.h"
 
 #define TEXT_OF(number) #number
 #define SPELLED(number) TEXT_OF(number)
@@ -188,6 +189,26 @@ json_check_value(const JsonTokens *tokens, const uint32_t **token)
 	return problem;
 }
 
+/* JSON allows strings and numbers that text and numeric cannot hold. */
+static bool
+check_scalars(const JsonTokens *tokens, const char *end, Arena *arena, Error *err)
+{
+	for (const uint32_t *token = tokens->first; token < tokens->end; token++)
+	{
+		JsonCursor rest = {tokens->text + *token, end};
+		char first = *rest.start;
+		StringView text;
+		Numeric number;
+		Json json;
+
+		if (first == '"' && json_next(&rest, &json))
+			TRY(json_unescape(json, arena, &text, err));
+		else if ((first == '-' || is_digit(first)) && json_next(&rest, &json))
+			TRY(numeric_parse(json.start, json.end - json.start, arena, &number, err));
+	}
+	return true;
+}
+
 bool
 json_check(const char *text, uint32_t length, Arena *arena, Error *err)
 {
@@ -208,7 +229,7 @@ json_check(const char *text, uint32_t length, Arena *arena, Error *err)
 	if (!problem && (token != tokens.end || strlen(copy) != length))
 		problem = "more follows the value";
 	if (!problem)
-		return true;
+		return check_scalars(&tokens, copy + length, arena, err);
 	error_write(err, ERROR_INVALID_TEXT, "invalid input syntax for type json");
 	return error_detail(err, "The cause: %s.", problem);
 }

@@ -10,6 +10,13 @@
 
 #define JSON_MOST_DEPTH 1000
 
+static inline bool
+json_too_deep(Error *err)
+{
+	return error_set(err, ERROR_LIMIT_EXCEEDED, "JSON is nested more than %d levels deep",
+					 JSON_MOST_DEPTH);
+}
+
 /* Start one as {0}, and release it with json_tokens_free. */
 typedef struct JsonTokens
 {
