@@ -18,11 +18,13 @@
 
 #define MOST_SEARCHED 10
 
-/* Costs per row, against that of probing a table that fits the cache. */
-#define COST_BUILD 4.0
+/* Costs per row, against that of probing an array that fits the cache. */
+#define COST_BUILD 5.0
+#define COST_BUILD_COLUMN 0.6
+#define COST_RUNTIME_FILTER 0.3
 #define COST_OUTPUT 1.0
-#define COST_FURTHER_KEY 3.0 /* one key can index an array, and several must be hashed */
 #define COST_CACHE_MISS 2.0
+#define COST_FURTHER_KEY 3.0 /* one key can index an array, and several must be hashed */
 
 /* Per row of the largest leaf: estimates above a cross join are too poor to pick one by. */
 #define COST_CROSS 10.0
@@ -34,6 +36,7 @@ typedef struct Part
 	LeafSet leaves;
 	double rows;
 	double cost;
+	int columns;
 	const struct Part *left; /* null for a leaf */
 	const struct Part *right;
 } Part;
@@ -59,24 +62,34 @@ count_keys(const JoinGraph *graph, LeafSet left, LeafSet right)
 	return keys;
 }
 
+/* Runtime filters keep most of the rows that have no match from reaching the table. */
+static double
+hash_join_cost(const Part *probe, const Part *build, int keys, double rows)
+{
+	double miss = COST_CACHE_MISS * build->rows / (build->rows + CACHED_ROWS);
+	double probed = Min(probe->rows, rows * 2);
+
+	return build->rows * (COST_BUILD + COST_BUILD_COLUMN * build->columns) +
+		   probe->rows * COST_RUNTIME_FILTER + probed * (1 + (keys > 1) * COST_FURTHER_KEY + miss) +
+		   rows * (COST_OUTPUT + miss * build->columns / 2);
+}
+
 /* Infinite if the two cannot be joined this way round. */
 static double
 join_cost(const JoinGraph *graph, const Part *left, const Part *right, double rows)
 {
 	const Leaf *attached = attached_leaf(graph, right);
-	double build = Min(left->rows, right->rows);
-	double probe = Max(left->rows, right->rows);
+	const Part *build = left->rows < right->rows ? left : right;
+	const Part *probe = build == left ? right : left;
+	double cost = left->cost + right->cost;
 	int keys;
 
 	if (attached_leaf(graph, left) || (attached && !leaves_cover(left->leaves, attached->requires)))
 		return INFINITY;
 	keys = attached ? 1 : count_keys(graph, left->leaves, right->leaves);
-	if (keys == 0)
-		probe = probe * build + (build >= 2 ? graph->most_rows * COST_CROSS : 0);
-	else
-		probe *=
-			1 + (keys > 1) * COST_FURTHER_KEY + COST_CACHE_MISS * build / (build + CACHED_ROWS);
-	return left->cost + right->cost + build * COST_BUILD + probe + rows * COST_OUTPUT;
+	if (keys > 0)
+		return cost + hash_join_cost(probe, build, keys, rows);
+	return cost + probe->rows * build->rows + (build->rows >= 2) * graph->most_rows * COST_CROSS;
 }
 
 static void
@@ -88,7 +101,7 @@ consider(const JoinGraph *graph, Part *best, const Part *left, const Part *right
 		return;
 	cost = join_cost(graph, left, right, best->rows);
 	if (cost < best->cost)
-		*best = (Part){best->leaves, best->rows, cost, left, right};
+		*best = (Part){best->leaves, best->rows, cost, left->columns + right->columns, left, right};
 }
 
 /* Returns how many parts remain. */
@@ -107,7 +120,7 @@ merge_greedily(const JoinGraph *graph, const Part **parts, int count)
 			for (int j = 0; j < count; j++)
 			{
 				LeafSet leaves = parts[i]->leaves | parts[j]->leaves;
-				Part pair = {leaves, join_graph_rows(graph, leaves), INFINITY, NULL, NULL};
+				Part pair = {leaves, join_graph_rows(graph, leaves), .cost = INFINITY};
 
 				if (i != j)
 					consider(graph, &pair, parts[i], parts[j]);
@@ -267,7 +280,8 @@ reorder(Rel *join, Optimizer *optimizer)
 	join_graph_estimate(graph);
 	for (int i = 0; i < graph->leaf_count; i++)
 	{
-		leaves[i] = (Part){LEAF_BIT(i), graph->leaves[i].rel->estimated_rows, 0, NULL, NULL};
+		leaves[i] = (Part){LEAF_BIT(i), graph->leaves[i].rel->estimated_rows,
+						   .columns = list_length(graph->leaves[i].rel->output)};
 		parts[i] = &leaves[i];
 		cap_distinct(graph->leaves[i].rel);
 	}

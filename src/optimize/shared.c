@@ -125,6 +125,15 @@ conditions_on(const Column *column, const Rel *reader, const List *filter)
 	return conditions;
 }
 
+static List *
+add_unique(List *scalars, Scalar *scalar)
+{
+	for_each_item (Scalar, other, scalars)
+		if (scalar_equal(other, scalar))
+			return scalars;
+	return lappend(scalars, scalar);
+}
+
 /* One condition per column is weaker than one for all, but each can sink as far as its column. */
 List *
 shared_conditions(const SharedDefinition *definition)
@@ -134,15 +143,16 @@ shared_conditions(const SharedDefinition *definition)
 	for_each_item (Column, column, shared_columns(definition))
 	{
 		List *choices = NIL;
+		bool all_choose = true;
 
 		for_each_item (Rel, reader, definition->readers)
 		{
 			List *own = conditions_on(column, reader, list_nth(definition->filters, reader_index));
 
-			if (own)
-				choices = lappend(choices, scalar_and(own));
+			all_choose &= own != NIL;
+			choices = add_unique(choices, scalar_and(own));
 		}
-		if (list_length(choices) == list_length(definition->readers))
+		if (all_choose)
 			conditions = lappend(conditions, scalar_or(choices));
 	}
 	return conditions;
