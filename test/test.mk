@@ -68,6 +68,12 @@ fuzz: private-install
 fuzz-parsers:
 	@$(MAKE) --no-print-directory -f test/fuzz/parsers/parsers.mk BUILD='$(BUILD)/fuzzing' run
 
+SCALE = 2
+BENCH_DATA ?= $(BUILD)/bench-data
+
+bench: private-install
+	@$(RUN_PYTHON) -m bench --data='$(BENCH_DATA)' --scale=$(SCALE) --only='$(ONLY)' $(BENCH_FLAGS)
+
 psql: private-install
 	@$(WITH_SERVER) --extension=drill_fdw --workers=$(or $(WORKERS),0) psql
 
@@ -77,4 +83,4 @@ lint:
 		EXTENSION_TIDY_FLAGS='$(EXTENSION_CPPFLAGS)' scripts/lint $(ONLY)
 
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
-	test-integration fuzz fuzz-parsers psql lint
+	test-integration fuzz fuzz-parsers bench psql lint

@@ -1,0 +1,1 @@
+"""Benchmarks: `make bench`, described in test/README.md."""
