@@ -75,9 +75,11 @@ def test_the_declared_type_and_the_zone_are_kept_apart(local_db, folder):
         assert local_db.value("SELECT at FROM zoned").timestamp() % 86400 == hour * 3600
 
 
-def test_a_bad_value_fails_only_the_query_that_needs_it(local_db, folder):
+@pytest.mark.parametrize("page_rows", [20000, 1300, 3000])
+def test_a_bad_value_fails_only_the_query_that_needs_it(local_db, folder, page_rows):
     rows = [(n, "none" if n == 9000 else str(n)) for n in range(12000)]
-    parquet.write(folder / "a.parquet", [Column("id", types.INT32), Column("n", types.STRING)], rows, dictionary=False)
+    columns = [Column("id", types.INT32), Column("n", types.STRING)]
+    parquet.write(folder / "a.parquet", columns, rows, dictionary=False, page_rows=page_rows)
     local_db.foreign_table("t", "id int, n int", folder)
     warm(local_db, "SELECT id FROM t")
     for _ in range(2):

@@ -65,6 +65,10 @@ typedef struct CacheReader
 	uint64_t position; /* of the window's first row */
 	uint32_t rows;
 	uint64_t filled_rows;
+
+	/* After a fill is given up, the reader behind starts again at rows that the scan has seen. */
+	uint64_t rows_to_pass;
+	uint32_t rows_passed; /* at the start of its current window */
 } CacheReader;
 
 /* Under on_error, which rows there are depends on the columns read, and the skipped are counted. */
@@ -247,9 +251,11 @@ cache_start(Reader *reader, const Source *source, const Morsel *morsel, const Co
 	CacheReader *cache = (CacheReader *) reader;
 
 	leave_morsel(cache);
+	arena_reset(&cache->arena);
 	cache->source = source;
 	cache->morsel = morsel;
 	cache->is_bypassing = false;
+	cache->rows_to_pass = 0;
 	cache->position = cache->filled_rows = cache->rows = 0;
 	if (bound_count > 0 && cache->format->rules_out &&
 		cache->format->rules_out(reader_behind(cache), source, morsel, bounds, bound_count))
@@ -298,21 +304,44 @@ fill_window(CacheReader *cache, uint32_t rows)
 	return unpublished <= most;
 }
 
-/* The same request gives the same windows, so the reader behind comes to the very row. */
 static bool
 give_up_fill(CacheReader *cache, Error *err)
 {
-	TRY(bypass(cache, NULL, 0, err));
-	for (uint64_t position = 0; position < cache->position;)
-	{
-		uint32_t rows;
+	cache->rows_to_pass = cache->position;
+	return bypass(cache, NULL, 0, err);
+}
 
-		TRY(advance_behind(cache, &rows, err));
-		position += rows;
-		if (rows == 0 || position > cache->position)
+/* Where windows end depends on what is read of them, so one may begin among the rows to pass. */
+static bool
+advance_bypassing(CacheReader *cache, uint32_t *rows, Error *err)
+{
+	TRY(advance_behind(cache, rows, err));
+	while (cache->rows_to_pass > 0 && cache->rows_to_pass >= *rows)
+	{
+		if (*rows == 0)
 			return file_changed(cache->source->file->entry.path, err);
+		cache->rows_to_pass -= *rows;
+		TRY(advance_behind(cache, rows, err));
 	}
+	cache->rows_passed = (uint32_t) cache->rows_to_pass;
+	cache->rows_to_pass = 0;
+	*rows -= cache->rows_passed;
 	return true;
+}
+
+static bool
+read_bypassing(CacheReader *cache, uint32_t column, const uint32_t *picks, uint32_t count,
+			   Vector *out, Error *err)
+{
+	if (cache->rows_passed > 0)
+	{
+		uint32_t *shifted = ARENA_NEW(&cache->arena, uint32_t, count);
+
+		for (uint32_t i = 0; i < count; i++)
+			shifted[i] = cache->rows_passed + (picks ? picks[i] : i);
+		picks = shifted;
+	}
+	return cache->format->read(cache->behind, column, picks, count, out, err);
 }
 
 static void
@@ -414,7 +443,7 @@ cache_advance(Reader *reader, uint32_t *rows, Error *err)
 		if (*rows == 0 || cache->is_filling || !window_is_ruled_out(cache))
 			return true;
 	}
-	return advance_behind(cache, rows, err);
+	return advance_bypassing(cache, rows, err);
 }
 
 static bool
@@ -425,7 +454,7 @@ cache_read(Reader *reader, uint32_t column, const uint32_t *picks, uint32_t coun
 	const Slot *slot = &cache->slots[column];
 
 	if (cache->is_bypassing)
-		return cache->format->read(cache->behind, column, picks, count, out, err);
+		return read_bypassing(cache, column, picks, count, out, err);
 	*out = segment_read(slot->segment, slot->offset, picks, count, &cache->arena);
 	return true;
 }
