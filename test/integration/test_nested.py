@@ -78,10 +78,11 @@ def test_array_expressions(local_db, file_format):
         "id::bigint = ANY(i)", "2::bigint = ANY(i)", "id = ANY(n)", "1.5 = ANY(n)", "t @> '{a}'", "t @> '{}'",
         "t <@ '{a,b,c}'", "i @> i", "i && '{2,5,NULL}'", "n && '{1.5}'", "n @> ARRAY[id::numeric]",
         "array_to_string(t, ',')", "array_to_string(i, k, '?')", "array_to_string(n, '', k)", "t::text", "n::text",
-        "i::bigint[]", "i::smallint[]", "i::text[]", "n::int[]", "t::varchar(2)[]", "ARRAY[k, 'z']", "ARRAY[id, 1.5]",
+        "i::bigint[]", "i::smallint[]", "i::text[]", "n::int[]", "t::varchar[]", "ARRAY[k, 'z']", "ARRAY[id, 1.5]",
         "array_to_string(ARRAY[id > 2], '')",
     ]:
         same_in_each_row(local_db, expression, "a")
+    local_db.same("SELECT t::varchar(2)[], t[1:2], t[1][1], id < ANY(i), ARRAY[i, i] FROM a", whole=False)
 
 
 @pytest.mark.parametrize("literal", [

@@ -6,6 +6,7 @@
  */
 #include "expr/nested/json_text.h"
 
+#include <emmintrin.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unicode/utf16.h>
@@ -33,21 +34,52 @@ json_of(const StringView *view)
 	return json;
 }
 
-static const char *
-after_string(const char *next, const char *end)
+#define BLOCK_BYTES ((ptrdiff_t) sizeof(__m128i))
+
+/* A bit for each byte of a block that has a value, and a block with those bytes marked. */
+#define BLOCK_BITS(marked) ((uint32_t) _mm_movemask_epi8(marked))
+#define BLOCK_MARK(block, byte) _mm_cmpeq_epi8(block, _mm_set1_epi8(byte))
+
+/* Near the end, takes the last block of the text instead, which started at first. */
+static ALWAYS_INLINE const char *
+next_quote_or_escape(const char *first, const char *next, const char *end)
 {
-	for (next++; next < end; next += *next == '\\' ? 2 : 1)
+	for (; end - first >= BLOCK_BYTES && next < end; next += BLOCK_BYTES)
+	{
+		const char *start = MIN(next, end - BLOCK_BYTES);
+		__m128i block = _mm_loadu_si128((const __m128i *) start);
+		uint32_t found =
+			BLOCK_BITS(_mm_or_si128(BLOCK_MARK(block, '"'), BLOCK_MARK(block, '\\'))) >>
+			(next - start);
+
+		if (found)
+			return next + __builtin_ctz(found);
+	}
+	while (next < end && *next != '"' && *next != '\\')
+		next++;
+	return next;
+}
+
+static ALWAYS_INLINE const char *
+after_string(const char *first, const char *next, const char *end, bool *has_escape)
+{
+	for (next++; (next = next_quote_or_escape(first, next, end)) < end; next += 2)
+	{
 		if (*next == '"')
 			return next + 1;
+		*has_escape = true;
+	}
 	return end;
 }
 
-static const char *
-after_value(const char *next, const char *end)
+static ALWAYS_INLINE const char *
+after_value(const char *first, const char *next, const char *end, bool *has_escape)
 {
 	int depth = 0;
 
-	if (*next != '"' && *next != '{' && *next != '[')
+	if (*next == '"')
+		return after_string(first, next, end, has_escape);
+	if (*next != '{' && *next != '[')
 	{
 		while (++next < end && !json_ends_scalar(*next))
 			;
@@ -57,23 +89,33 @@ after_value(const char *next, const char *end)
 	{
 		/* Square and curly brackets differ in one bit. */
 		depth += ((*next | 0x20) == '{') - ((*next | 0x20) == '}');
-		next = *next == '"' ? after_string(next, end) : next + 1;
+		next = *next == '"' ? after_string(first, next, end, has_escape) : next + 1;
 	} while (depth > 0 && next < end);
 	return next;
+}
+
+/* Bytes from first on can be read. */
+static ALWAYS_INLINE bool
+take_value(const char *first, JsonCursor *cursor, Json *out, bool *has_escape)
+{
+	const char *next = cursor->start;
+
+	while (next < cursor->end && (*next == ',' || *next == ':' || (unsigned char) *next <= ' '))
+		next++;
+	if (next >= cursor->end)
+		return false;
+	*has_escape = false;
+	*out = (Json){next, after_value(first, next, cursor->end, has_escape)};
+	cursor->start = out->end;
+	return true;
 }
 
 bool
 json_next(JsonCursor *cursor, Json *out)
 {
-	const char *next = cursor->start;
+	bool has_escape;
 
-	while (next < cursor->end && (*next == ',' || *next == ':' || json_is_space(*next)))
-		next++;
-	if (next >= cursor->end)
-		return false;
-	*out = (Json){next, after_value(next, cursor->end)};
-	cursor->start = out->end;
-	return true;
+	return take_value(cursor->start, cursor, out, &has_escape);
 }
 
 /* Reads "\uXXXX" if that is next, and else gives -1. */
@@ -176,16 +218,23 @@ json_member(Json object, const char *key, size_t length, Arena *arena, Json *out
 	JsonCursor cursor = json_cursor(object);
 	Json name;
 	Json value;
+	bool has_escape;
 
 	out->start = NULL;
-	while (json_next(&cursor, &name) && json_next(&cursor, &value))
+	while (take_value(object.start, &cursor, &name, &has_escape))
 	{
-		StringView text;
+		StringView unescaped;
+		const char *text = name.start + 1;
+		size_t text_length = name.end - name.start - 2;
 
-		if ((size_t) (name.end - name.start) < length + 2)
-			continue;
-		TRY(json_unescape(name, arena, &text, err));
-		if (text.length == length && memcmp(string_bytes(&text), key, length) == 0)
+		if (has_escape)
+		{
+			TRY(json_unescape(name, arena, &unescaped, err));
+			text = string_bytes(&unescaped);
+			text_length = unescaped.length;
+		}
+		if (take_value(object.start, &cursor, &value, &has_escape) && text_length == length &&
+			memcmp(text, key, length) == 0)
 			*out = value;
 	}
 	return true;
