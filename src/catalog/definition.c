@@ -153,7 +153,7 @@ make_names_unique(List *columns, List *existing)
 }
 
 List *
-definition_infer(const FileSource *source, List *existing)
+definition_infer(FileSource *source, List *existing)
 {
 	const Drill__InspectReply *reply =
 		source_inspect(source, DRILL__INSPECT_KIND__INFER_COLUMNS, NULL, NULL);
@@ -170,6 +170,11 @@ definition_infer(const FileSource *source, List *existing)
 			columns = lappend(columns, column);
 	}
 	make_names_unique(columns, existing);
+	for (size_t i = 0; i < reply->n_options; i++)
+		if (!options_find(source->options, reply->options[i]->name))
+			source->options = list_concat_copy(
+				source->options,
+				options_with(NIL, reply->options[i]->name, source_text(reply->options[i]->value)));
 	return columns;
 }
 

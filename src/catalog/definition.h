@@ -21,8 +21,11 @@ typedef struct ColumnDefinition
 /* Both give a List of ColumnDefinitions. */
 extern List *definition_of_table(Relation table);
 
-/* Those that the files have and that none of the existing columns reads. */
-extern List *definition_infer(const FileSource *source, List *existing);
+/*
+ * Those that the files have and that none of the existing columns reads.  Adds
+ * to the source's options what was inferred with them, such as a delimiter.
+ */
+extern List *definition_infer(FileSource *source, List *existing);
 
 extern bool definition_equal(const ColumnDefinition *a, const ColumnDefinition *b);
 

@@ -10,6 +10,7 @@
 #include "catalog/pg_foreign_table.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/acl.h"
@@ -77,6 +78,52 @@ check_count(DefElem *option)
 }
 
 static void
+check_character(DefElem *option)
+{
+	const char *value = defGetString(option);
+
+	if (strlen(value) != 1 || IS_HIGHBIT_SET(*value) || *value == '\n' || *value == '\r')
+		invalid_value(
+			option,
+			"The value must be one ASCII character that is no line break. A tab is E'\\t'.");
+}
+
+static void
+check_quote(DefElem *option)
+{
+	if (*defGetString(option))
+		check_character(option);
+}
+
+static void
+check_encoding(DefElem *option)
+{
+	const char *value = defGetString(option);
+
+	if (pg_char_to_encoding(value) <= PG_SQL_ASCII && pg_strcasecmp(value, "UTF-16LE") != 0 &&
+		pg_strcasecmp(value, "UTF-16BE") != 0)
+		invalid_value(option, "Use a name that PostgreSQL knows, such as WIN1252 or LATIN1, or "
+							  "else UTF-16LE or UTF-16BE.");
+}
+
+/* What COPY refuses too. */
+static void
+check_csv_options(List *options)
+{
+	const char *delimiter = options_find(options, "delimiter");
+	const char *quote = options_find(options, "quote");
+	const char *null = options_find(options, "null");
+	char *special = psprintf("%s%s\r\n", delimiter ? delimiter : "", quote ? quote : "\"");
+
+	if (delimiter && special[0] == special[1])
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+				errmsg("the options \"delimiter\" and \"quote\" must differ"));
+	if (null && strpbrk(null, special))
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+				errmsg("the option \"null\" cannot hold the delimiter, the quote or a line break"));
+}
+
+static void
 check_field(DefElem *option)
 {
 	options_parse_field(defGetString(option));
@@ -101,10 +148,17 @@ static const OptionRule rules[] = {
 	{ForeignServerRelationId, "workers", check_workers, NULL},
 	{UserMappingRelationId, "secret", NULL, NULL},
 	{ForeignTableRelationId, "path", check_path, NULL},
-	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json")},
+	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json", "csv")},
 	{ForeignTableRelationId, "follow_links", check_follow_links, CHOICES("true", "false")},
 	{ForeignTableRelationId, "on_error", NULL, CHOICES("stop", "ignore")},
 	{ForeignTableRelationId, "sample_size", check_count, NULL},
+	{ForeignTableRelationId, "delimiter", check_character, NULL},
+	{ForeignTableRelationId, "header", NULL, CHOICES("true", "false")},
+	{ForeignTableRelationId, "quote", check_quote, NULL},
+	{ForeignTableRelationId, "escape", check_character, NULL},
+	{ForeignTableRelationId, "null", NULL, NULL},
+	{ForeignTableRelationId, "encoding", check_encoding, NULL},
+	{ForeignTableRelationId, "skip_rows", check_count, NULL},
 	{AttributeRelationId, "field", check_field, NULL},
 	{AttributeRelationId, "meta", check_meta, NULL},
 };
@@ -165,6 +219,7 @@ options_validate(List *options, Oid catalog)
 	if (catalog == ForeignTableRelationId && !options_find(options, "path"))
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
 				errmsg("a drill_fdw table needs the option \"path\""));
+	check_csv_options(options);
 	if (options_find(options, "field") && options_find(options, "meta"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("a column cannot have both of the options \"field\" and \"meta\""));

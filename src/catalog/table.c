@@ -8,6 +8,7 @@
 #include "foreign/foreign.h"
 #include "utils/lsyscache.h"
 
+#include "catalog/options.h"
 #include "catalog/source.h"
 #include "catalog/table.h"
 
@@ -28,6 +29,32 @@ source_of_scan(const Rel *scan)
 							: source_of_table(scan->scan.relation, scan->scan.user);
 }
 
+bool
+table_ignores_errors(const Rel *scan)
+{
+	const char *on_error = options_find(source_of_scan(scan).options, "on_error");
+
+	return on_error && strcmp(on_error, "ignore") == 0;
+}
+
+static void
+describe_table_columns(const Rel *scan, Drill__ScanColumn **all, size_t count, Drill__Scan *message)
+{
+	bool are_read = table_ignores_errors(scan);
+
+	message->n_table_columns = 0;
+	message->table_columns = palloc(count * sizeof(Drill__ScanColumn *));
+	for (size_t i = 0; i < count; i++)
+	{
+		/* PostgreSQL's name for a dropped column. */
+		if (all[i]->meta || strncmp(all[i]->name, "........pg.dropped.", 19) == 0)
+			continue;
+		all[i]->has_exact_case = all[i]->exact_case =
+			are_read && source_column_has_twin(all, count, i);
+		message->table_columns[message->n_table_columns++] = all[i];
+	}
+}
+
 void
 table_describe_scan(const Rel *scan, Drill__Scan *message)
 {
@@ -38,6 +65,7 @@ table_describe_scan(const Rel *scan, Drill__Scan *message)
 	ListCell *origin;
 
 	source_describe(&source, message);
+	describe_table_columns(scan, all, count, message);
 	message->n_columns = 0;
 	message->columns = palloc(list_length(scan->defined) * sizeof(Drill__ScanColumn *));
 	forboth (defined, scan->defined, origin, scan->scan.sources)

@@ -41,4 +41,7 @@ extern void table_describe_scan(const Rel *scan, Drill__Scan *message);
 extern Drill__FileShare **table_deal_scan(const Rel *scan, const Drill__Scan *message,
 										  const Drill__Environment *environment, int width);
 
+/* Whether the scan's table has on_error 'ignore'. */
+extern bool table_ignores_errors(const Rel *scan);
+
 #endif

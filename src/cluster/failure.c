@@ -37,8 +37,8 @@ append_valid_start(StringInfo out, const char *text, int length)
 	return valid;
 }
 
-static char *
-text_repair(ProtobufCBinaryData text)
+char *
+failure_text(ProtobufCBinaryData text)
 {
 	const char *bytes = (const char *) text.data;
 	int length = (int) Min(text.len, TEXT_MOST_BYTES);
@@ -62,7 +62,7 @@ text_repair(ProtobufCBinaryData text)
 static int
 sqlstate_parse(ProtobufCBinaryData text)
 {
-	const char *code = text_repair(text);
+	const char *code = failure_text(text);
 
 	if (strlen(code) != 5 || strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != 5)
 		return ERRCODE_INTERNAL_ERROR;
@@ -73,10 +73,10 @@ void
 failure_raise(const Drill__Failure *failure)
 {
 	int code = sqlstate_parse(failure->sqlstate);
-	const char *message = text_repair(failure->message);
-	const char *detail = text_repair(failure->detail);
-	const char *hint = text_repair(failure->hint);
-	const char *context = text_repair(failure->context);
+	const char *message = failure_text(failure->message);
+	const char *detail = failure_text(failure->detail);
+	const char *hint = failure_text(failure->hint);
+	const char *context = failure_text(failure->context);
 
 	ereport(ERROR, errcode(code), errmsg_internal("%s", message),
 			detail[0] ? errdetail_internal("%s", detail) : 0, hint[0] ? errhint("%s", hint) : 0,

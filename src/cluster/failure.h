@@ -9,4 +9,7 @@
 
 extern void failure_raise(const Drill__Failure *failure) pg_attribute_noreturn();
 
+/* A worker's text, which may quote a file or be cut short, in the database's encoding. */
+extern char *failure_text(ProtobufCBinaryData text);
+
 #endif

@@ -20,6 +20,7 @@ static char *
 import_table(const char *name, const Drill__FoundTable *found, FileSource source)
 {
 	ErrorContextCallback context = {error_context_stack, name_table_in_errors, (void *) name};
+	List *columns;
 	char *sql;
 
 	error_context_stack = &context;
@@ -27,7 +28,8 @@ import_table(const char *name, const Drill__FoundTable *found, FileSource source
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("%s", source_text(found->denial)));
 	source.options = options_with(source.options, "path", source_text(found->path));
-	sql = definition_create_sql(quote_identifier(name), definition_infer(&source, NIL), &source);
+	columns = definition_infer(&source, NIL);
+	sql = definition_create_sql(quote_identifier(name), columns, &source);
 	error_context_stack = context.previous;
 	return sql;
 }

@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 
 #include "foreman/dispatch.h"
+#include "foreman/rejects.h"
 #include "foreman/screen.h"
 #include "foreman/totals.h"
 #include "foreman/uplink.h"
@@ -25,6 +26,7 @@ struct Execution
 	Screen *screen;
 	List *uplinks;
 	int unreported; /* minor fragments that have sent no status */
+	RejectTotal rejects;
 };
 
 Execution *
@@ -40,8 +42,9 @@ foreman_start(QueryPlan *plan, const ExecutionSetup *setup)
 	execution->context = context;
 	execution->plan = plan;
 	execution->setup = *setup;
+	execution->setup.profile |= rejects_are_possible(plan);
 	execution->conversation = conversation_open(plan->cluster, wiring->workers);
-	dispatch_query(wiring, setup, execution->conversation);
+	dispatch_query(wiring, &execution->setup, execution->conversation);
 
 	execution->screen = screen_create(wiring, execution->conversation);
 	for_each_from (cell, plan->fragments, 1)
@@ -82,6 +85,7 @@ take_notice(Execution *execution, const Message *notice)
 	{
 		understood = totals_add_status(execution->plan, envelope->status);
 		execution->unreported--;
+		rejects_add_status(&execution->rejects, envelope->status, execution->context);
 	}
 	else if (envelope->kind == DRILL__MESSAGE_KIND__CREDIT ||
 			 envelope->kind == DRILL__MESSAGE_KIND__RECEIVER_FINISHED)
@@ -154,5 +158,6 @@ foreman_end(Execution *execution)
 {
 	if (execution->setup.profile)
 		await_statuses(execution);
+	rejects_warn(&execution->rejects);
 	MemoryContextDelete(execution->context);
 }

@@ -25,6 +25,10 @@ typedef struct ReadRequest
 	Drill__Option *const *options;
 	size_t option_count;
 	const Environment *environment;
+
+	/* All that the table declares, wanted or not.  None during inference. */
+	Drill__ScanColumn *const *table_columns;
+	size_t table_column_count;
 } ReadRequest;
 
 /* Some rows of a file.  Its first byte decides which worker reads it. */
@@ -82,6 +86,10 @@ typedef struct FileFacts
 	double rows; /* may be an estimate */
 	FieldFacts *fields;
 	uint32_t field_count;
+
+	/* What inference found out besides, for the table to record. */
+	Drill__Option *options;
+	uint32_t option_count;
 } FileFacts;
 
 typedef struct ReadCounts
@@ -96,6 +104,7 @@ typedef struct ReadCounts
 typedef struct Reader
 {
 	ReadCounts counts;
+	struct RejectReader *rejecter; /* under on_error 'ignore' */
 } Reader;
 
 /* A file with its metadata read and the request's columns found.  Formats extend it. */
@@ -113,6 +122,8 @@ typedef struct Format
 	const char *morsel_name;	/* for EXPLAIN, such as "Row Groups" */
 	const char *skipped_name;	/* likewise, such as "Row Groups Skipped" */
 	bool schemaless;			/* a field whose type differs between files is jsonb, not text */
+	bool skips_records;			/* see reject.h */
+	bool positional; /* which field a column reads may depend on the table's other columns */
 
 	/*
 	 * With infer, finds every field and its type, however much reading that
@@ -152,6 +163,7 @@ typedef struct Format
 
 extern const Format parquet_format;
 extern const Format json_format;
+extern const Format csv_format;
 
 /* The value of a table's option, or a null pointer. */
 const char *format_option(Drill__Option *const *options, size_t count, const char *name);

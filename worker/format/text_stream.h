@@ -1,6 +1,6 @@
 /*
  * text_stream.h
- *		Reads a text file from start to end, through gzip or zstd if it needs that.
+ *		Reads a text file from start to end, as UTF-8, through gzip or zstd if it needs that.
  */
 #ifndef DRILL_TEXT_STREAM_H
 #define DRILL_TEXT_STREAM_H
@@ -11,21 +11,32 @@
 /* What a file's first bytes say of it. */
 typedef struct TextShape
 {
-	Codec codec;	/* none, gzip or zstd */
-	uint32_t start; /* of the text: past a byte order mark */
+	Codec codec;		  /* none, gzip or zstd */
+	uint32_t start;		  /* of the text: past a byte order mark */
+	const char *encoding; /* null for UTF-8 */
 } TextShape;
+
+#define TEXT_ENDINGS(ending) ending, ending ".gz", ending ".zst"
+
+/* Whether offsets in the text are offsets in the file, so that reading can start anywhere. */
+static inline bool
+text_is_seekable(TextShape shape)
+{
+	return shape.codec == CODEC_NONE && !shape.encoding;
+}
 
 typedef struct TextStream TextStream;
 
-/* Refuses text in UTF-16 or UTF-32. */
-MUST_CHECK bool text_stream_shape(const File *file, Memory *memory, TextShape *out, Error *err);
+/* A byte order mark overrules the encoding, which has PostgreSQL's name, or is null for UTF-8. */
+MUST_CHECK bool text_stream_shape(const File *file, const char *encoding, Memory *memory,
+								  TextShape *out, Error *err);
 
 /* For one thread.  It lasts until memory is destroyed. */
 TextStream *text_stream_create(Memory *memory);
 
-/* Offsets count bytes of text.  With a codec, the stream runs to the file's end. */
-MUST_CHECK bool text_stream_start(TextStream *stream, const File *file, Codec codec, uint64_t start,
-								  uint64_t end, Error *err);
+/* Offsets count bytes of UTF-8.  With a codec or an encoding, the stream runs to the file's end. */
+MUST_CHECK bool text_stream_start(TextStream *stream, const File *file, TextShape shape,
+								  uint64_t start, uint64_t end, Error *err);
 
 /* *got is less than size only at the end. */
 MUST_CHECK bool text_stream_read(TextStream *stream, char *out, size_t size, size_t *got,
@@ -34,8 +45,16 @@ MUST_CHECK bool text_stream_read(TextStream *stream, char *out, size_t size, siz
 /* The bytes of the file that have been read since the last call. */
 uint64_t text_stream_take_bytes_read(TextStream *stream);
 
-/* The line, from 1, of an offset in the text.  It reads all before that, so it is for errors. */
-MUST_CHECK bool text_stream_line_number(const File *file, Codec codec, uint64_t offset,
-										Memory *memory, uint64_t *out, Error *err);
+typedef struct TextPlace
+{
+	const File *file;
+	TextShape shape;
+	uint64_t offset;
+	const char *part_kind; /* such as "field" */
+	const char *part;	   /* its name, or null */
+} TextPlace;
+
+/* Always false: puts the file, line and part before the message.  It reads all text up to there. */
+bool text_stream_locate(const TextPlace *place, Memory *memory, Error *err);
 
 #endif

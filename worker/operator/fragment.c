@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
+#include "format/reject.h"
 #include "operator/build.h"
 
 /* How long a lane keeps its thread while other tasks wait. */
@@ -56,6 +57,7 @@ struct Fragment
 
 	pthread_mutex_t lock; /* guards these, and each lane's parked */
 	FilterSlot *filters;
+	Rejects *rejects;
 	bool failed;
 	Error error;
 };
@@ -295,6 +297,22 @@ fragment_profile(Fragment *fragment, void (*report)(const OperatorProfile *, voi
 				 void *argument)
 {
 	operator_report(fragment->top, report, argument);
+}
+
+const Rejects *
+fragment_rejects(const Fragment *fragment)
+{
+	return fragment->rejects;
+}
+
+void
+fragment_collect_rejects(Fragment *fragment, Reader *reader)
+{
+	pthread_mutex_lock(&fragment->lock);
+	if (!fragment->rejects)
+		fragment->rejects = MEMORY_NEW(fragment->memory, Rejects, 1);
+	reject_collect(reader, fragment->rejects);
+	pthread_mutex_unlock(&fragment->lock);
 }
 
 RuntimeFilter *_Atomic *

@@ -12,6 +12,7 @@
 #include "operator/operator.h"
 
 typedef struct RuntimeFilter RuntimeFilter;
+struct Reader;
 
 typedef struct FragmentSetup
 {
@@ -53,7 +54,13 @@ typedef struct OperatorProfile
 void fragment_profile(Fragment *fragment, void (*report)(const OperatorProfile *, void *argument),
 					  void *argument);
 
+/* The records that its scans have left out, or a null pointer.  For after it has finished. */
+const struct Rejects *fragment_rejects(const Fragment *fragment);
+
 /* For operators. */
+
+/* Takes a reader of reject_format. */
+void fragment_collect_rejects(Fragment *fragment, struct Reader *reader);
 
 const FragmentSetup *fragment_setup(const Fragment *fragment);
 

@@ -2,6 +2,7 @@
  * query.c
  *		Starts a query's fragments, and reports how they end.
  */
+#include "format/reject.h"
 #include "server/outbox.h"
 #include "server/query.h"
 
@@ -67,6 +68,20 @@ add_operator(const OperatorProfile *profile, void *argument)
 }
 
 static void
+add_rejects(const Rejects *rejects, Profiling *profiling)
+{
+	Drill__FragmentStatus *status = &profiling->status;
+
+	status->has_rejected = true;
+	status->rejected = rejects->count;
+	status->n_rejected_places = rejects->place_count;
+	status->rejected_places = ARENA_NEW(&profiling->arena, ProtobufCBinaryData, REJECT_MOST_PLACES);
+	for (uint32_t i = 0; i < rejects->place_count; i++)
+		status->rejected_places[i] =
+			(ProtobufCBinaryData){strlen(rejects->places[i]), (uint8_t *) rejects->places[i]};
+}
+
+static void
 send_status(Job *job, Fragment *fragment, const Drill__FragmentHandle *handle)
 {
 	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__STATUS, job->id);
@@ -77,6 +92,8 @@ send_status(Job *job, Fragment *fragment, const Drill__FragmentHandle *handle)
 	profiling.status.operators =
 		ARENA_NEW(&profiling.arena, Drill__OperatorProfile *, profiling.capacity);
 	fragment_profile(fragment, add_operator, &profiling);
+	if (fragment_rejects(fragment))
+		add_rejects(fragment_rejects(fragment), &profiling);
 
 	envelope.status = &profiling.status;
 	job_reply(job, &envelope, NULL);

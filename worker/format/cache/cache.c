@@ -13,6 +13,7 @@
 #include "base/pool.h"
 #include "format/cache/column.h"
 #include "format/kept.h"
+#include "format/reject.h"
 #include "vector/hash.h"
 
 /* Windows are shortened to about so many bytes of strings in each column. */
@@ -71,34 +72,17 @@ typedef struct CacheReader
 	uint32_t rows_passed; /* at the start of its current window */
 } CacheReader;
 
-/* Under on_error, which rows there are depends on the columns read, and the skipped are counted. */
+/* Bad records are counted by each query that leaves them out. */
 bool
 cache_suits(const ReadRequest *request)
 {
-	const char *on_error = format_option(request->options, request->option_count, "on_error");
-
-	return request->column_count > 0 && (!on_error || strcmp(on_error, "stop") == 0);
+	return request->column_count > 0 && !reject_is_asked(request);
 }
 
 static uint64_t
 add_text(uint64_t hash, const char *text)
 {
 	return hash_combine(hash, hash_bytes(text, strlen(text)));
-}
-
-/* Of all besides the file and the column that decides what is read. */
-static uint64_t
-hash_request(const Format *format, const ReadRequest *request)
-{
-	const Zone *zone = environment_session_zone(request->environment);
-	uint64_t hash = add_text(environment_day_first(request->environment), format->name);
-
-	for (size_t i = 0; i < request->option_count; i++)
-		hash = add_text(add_text(hash, request->options[i]->name), request->options[i]->value);
-	if (!zone)
-		return hash;
-	hash = hash_combine(hash, hash_bytes(zone->transitions, zone->n_transitions * sizeof(int64_t)));
-	return hash_combine(hash, hash_bytes(zone->offsets, zone->n_offsets * sizeof(int32_t)));
 }
 
 static uint64_t
@@ -111,6 +95,24 @@ hash_column(uint64_t hash, const Drill__ScanColumn *column, DataType type)
 	for (size_t i = 0; i < column->n_subpath; i++)
 		hash = add_text(hash, column->subpath[i]);
 	return hash;
+}
+
+/* Of all besides the file and the column that decides what is read. */
+static uint64_t
+hash_request(const Format *format, const ReadRequest *request)
+{
+	const Zone *zone = environment_session_zone(request->environment);
+	uint64_t hash = add_text(environment_day_first(request->environment), format->name);
+
+	for (size_t i = 0; i < request->option_count; i++)
+		hash = add_text(add_text(hash, request->options[i]->name), request->options[i]->value);
+	for (size_t i = 0; format->positional && i < request->table_column_count; i++)
+		hash = hash_column(add_text(hash, request->table_columns[i]->name),
+						   request->table_columns[i], type_plain(TYPE_TEXT));
+	if (!zone)
+		return hash;
+	hash = hash_combine(hash, hash_bytes(zone->transitions, zone->n_transitions * sizeof(int64_t)));
+	return hash_combine(hash, hash_bytes(zone->offsets, zone->n_offsets * sizeof(int32_t)));
 }
 
 static void

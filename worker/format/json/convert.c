@@ -6,6 +6,7 @@
 
 #include "expr/cast.h"
 #include "expr/nested/json_print.h"
+#include "format/format.h"
 #include "proto/array.h"
 
 /* The common case of an integer column, without the detour through text. */
@@ -89,4 +90,53 @@ json_convert(Json json, DataType type, const Environment *environment, Arena *ar
 		return json_as_text(json, arena, &out->string, err);
 	return json_as_text(json, arena, &text, err) &&
 		   cast_parse(string_bytes(&text), text.length, type, environment, arena, out, err);
+}
+
+static bool
+follow_key(Json *json, const char *key, Arena *arena, Error *err)
+{
+	JsonMember *members;
+	const char **names;
+	size_t count;
+	int found;
+
+	TRY(json_members(*json, arena, &members, &count, err));
+	TRY(names = arena_alloc(arena, count * sizeof *names, err));
+	for (size_t i = 0; i < count; i++)
+	{
+		const StringView *name = &members[i].key;
+		char *copy;
+
+		TRY(names[i] = copy = arena_alloc_bytes(arena, name->length + 1, err));
+		*(char *) mempcpy(copy, string_bytes(name), name->length) = '\0';
+	}
+	found = format_match_name(key, names, count);
+	*json = found < 0 ? (Json){0} : members[found].value;
+	return true;
+}
+
+bool
+json_convert_path(Json json, const Drill__ScanColumn *column, size_t taken, DataType type,
+				  const Environment *environment, Arena *arena, Cell *out, bool *is_null,
+				  Error *err)
+{
+	size_t in_subpath = taken - MIN(taken, column->n_field);
+	bool shows_null = type.id == TYPE_JSONB && (column->n_subpath > 0 || column->n_field == 0);
+
+	for (; json.start && taken < column->n_field; taken++)
+	{
+		Json parent = json;
+
+		TRY(json_follow(&json, column->field + taken, 1, arena, err));
+		if (!json.start && json_kind(parent) == JSON_OBJECT && !column->exact_case)
+		{
+			json = parent;
+			TRY(follow_key(&json, column->field[taken], arena, err));
+		}
+	}
+	if (json.start && in_subpath < column->n_subpath)
+		TRY(json_follow(&json, column->subpath + in_subpath, column->n_subpath - in_subpath, arena,
+						err));
+	*is_null = !json.start || (json_kind(json) == JSON_NULL && !shows_null);
+	return *is_null || json_convert(json, type, environment, arena, out, err);
 }

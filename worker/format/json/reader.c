@@ -156,11 +156,10 @@ json_read(Reader *base, uint32_t column, const uint32_t *picks, uint32_t count, 
 	return true;
 }
 
-#define ENDINGS(ending) ending, ending ".gz", ending ".zst"
-
 const Format json_format = {
 	.name = "json",
-	.endings = (const char *const[]){ENDINGS(".json"), ENDINGS(".jsonl"), ENDINGS(".ndjson"), NULL},
+	.endings = (const char *const[]){TEXT_ENDINGS(".json"), TEXT_ENDINGS(".jsonl"),
+									 TEXT_ENDINGS(".ndjson"), NULL},
 	.morsel_name = "Ranges",
 	.skipped_name = "Ranges Skipped",
 	.schemaless = true,

@@ -36,25 +36,18 @@ json_records_start(JsonRecords *records, const JsonSource *source, const Morsel 
 	records->token = NULL;
 	records->place = JSON_AT_TOP;
 	TRY(json_source_range(source, morsel, &records->block_offset, &end, err));
-	return text_stream_start(records->stream, source->source.file, source->facts->shape.codec,
+	return text_stream_start(records->stream, source->source.file, source->facts->shape,
 							 records->block_offset, end, err);
 }
 
 bool
 json_records_locate(const JsonRecords *records, size_t offset, const char *field, Error *err)
 {
-	const File *file = records->source->source.file;
-	Memory *scratch = memory_create(records->memory, "line count", MEMORY_UNLIMITED);
-	uint64_t line;
+	const JsonSource *source = records->source;
 
-	if (text_stream_line_number(file, records->source->facts->shape.codec,
-								records->block_offset + offset, scratch, &line, err))
-		error_write_part(err->message, sizeof err->message,
-						 "file \"%s\", line %" PRIu64 "%s%s%s: %s", file->entry.path, line,
-						 field ? ", field \"" : "", field ? field : "", field ? "\"" : "",
-						 err->message);
-	memory_destroy(scratch);
-	return false;
+	return text_stream_locate(&(TextPlace){source->source.file, source->facts->shape,
+										   records->block_offset + offset, "field", field},
+							  records->memory, err);
 }
 
 static bool

@@ -34,8 +34,8 @@ sample_start(const File *file, Memory *memory, JsonFile *facts, bool *is_array, 
 	size_t first = 0;
 	size_t size;
 
-	TRY(text_stream_shape(file, memory, &facts->shape, err));
-	TRY(text_stream_start(stream, file, facts->shape.codec, facts->shape.start, UINT64_MAX, err));
+	TRY(text_stream_shape(file, NULL, memory, &facts->shape, err));
+	TRY(text_stream_start(stream, file, facts->shape, facts->shape.start, UINT64_MAX, err));
 	TRY(text_stream_read(stream, text, SAMPLE_BYTES, &size, err));
 	while (first < size && json_is_space(text[first]))
 		first++;
@@ -58,7 +58,7 @@ load_facts(const File *file, Memory *memory, void **out, Error *err)
 	TRY(sample_start(file, scratch, facts, &is_array, err));
 	memory_destroy(scratch);
 
-	step = is_array || facts->shape.codec != CODEC_NONE ? MAX(size, 1) : MORSEL_BYTES;
+	step = is_array || !text_is_seekable(facts->shape) ? MAX(size, 1) : MORSEL_BYTES;
 	facts->morsel_count = (size + step - 1) / step;
 	TRY(facts->morsels = memory_alloc(memory, sizeof(Morsel) * facts->morsel_count, err));
 	TRY(facts->checked =

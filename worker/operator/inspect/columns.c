@@ -39,6 +39,7 @@ typedef struct Schema
 	pthread_mutex_t lock;
 	Field *fields;
 	size_t count;
+	bool options_differ;
 } Schema;
 
 /* The spellings that give a folder's value a type, tried in order.  "007" stays text. */
@@ -114,6 +115,36 @@ add_file_fields(Schema *schema, size_t file, const FileFacts *facts, bool schema
 }
 
 static bool
+same_options(const Drill__InspectReply *reply, const FileFacts *facts)
+{
+	TRY(reply->n_options == facts->option_count);
+	for (size_t i = 0; i < reply->n_options; i++)
+		TRY(strcmp(reply->options[i]->name, facts->options[i].name) == 0 &&
+			strcmp(reply->options[i]->value, facts->options[i].value) == 0);
+	return true;
+}
+
+/* Where files differ, none is recorded, and a scan works each file's out again. */
+static void
+add_file_options(Schema *schema, const FileFacts *facts)
+{
+	Drill__InspectReply *reply = schema->inspection->reply;
+	Memory *memory = schema->inspection->table.memory;
+
+	if (facts->option_count == 0 || schema->options_differ || same_options(reply, facts))
+		return;
+	schema->options_differ = reply->n_options > 0;
+	reply->n_options = schema->options_differ ? 0 : facts->option_count;
+	reply->options = MEMORY_NEW(memory, Drill__Option *, reply->n_options);
+	for (size_t i = 0; i < reply->n_options; i++)
+	{
+		reply->options[i] = MEMORY_NEW(memory, Drill__Option, 1);
+		*reply->options[i] = facts->options[i];
+		reply->options[i]->value = memory_strdup(memory, facts->options[i].value);
+	}
+}
+
+static bool
 add_file(void *argument, size_t position, Error *err)
 {
 	Schema *schema = argument;
@@ -127,6 +158,7 @@ add_file(void *argument, size_t position, Error *err)
 							err));
 	pthread_mutex_lock(&schema->lock);
 	added = add_file_fields(schema, position, &facts, format->schemaless, err);
+	add_file_options(schema, &facts);
 	pthread_mutex_unlock(&schema->lock);
 	memory_destroy(memory);
 	return added;
@@ -247,7 +279,7 @@ bool
 inspect_columns(Inspection *inspection, Error *err)
 {
 	Schema schema = {inspection, PTHREAD_MUTEX_INITIALIZER,
-					 MEMORY_NEW(inspection->table.memory, Field, MOST_COLUMNS), 0};
+					 MEMORY_NEW(inspection->table.memory, Field, MOST_COLUMNS), 0, false};
 	uint64_t plain_depths = 0;
 
 	TRY(inspection_list(inspection, 0, err));

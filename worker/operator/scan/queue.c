@@ -210,7 +210,8 @@ open_file(MorselQueue *queue, size_t position, OpenFile *open, Error *err)
 	TRY(folder_open_file(table->location.folder, name, open->memory, &file, err));
 	TRY(!range || check_unchanged(&file->entry, range, share->listed, err));
 	TRY(format_choose(&table->request, file->entry.path, &open->file.format, err));
-	TRY(open->file.format->open(file, &table->request, open->memory, &open->file.source, err));
+	TRY(open->file.format->open(file, table_request(table, open->file.format), open->memory,
+								&open->file.source, err));
 	operator_count(queue->scan, "Files", !range || range->start == 0);
 	return choose_morsels(open, range, err);
 }

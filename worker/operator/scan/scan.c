@@ -6,6 +6,7 @@
  * time.  The sieve narrows the window, and only then are the other columns read.
  */
 #include "format/cache/cache.h"
+#include "format/reject.h"
 #include "operator/runtime_filter.h"
 #include "operator/scan/bounds.h"
 #include "operator/scan/sieve.h"
@@ -17,6 +18,7 @@
 typedef struct LaneReader
 {
 	const Format *format;
+	const Format *front; /* the same, or what stands in front of it */
 	Reader *reader;
 	ReadCounts reported;
 	struct LaneReader *next;
@@ -56,9 +58,21 @@ reader_for(Operator *self, ScanLane *lane, const Format *format)
 		return entry;
 	entry = MEMORY_NEW(lane->memory, LaneReader, 1);
 	entry->format = format;
-	entry->reader = scan->uses_cache
-						? cache_create_reader(format, &scan->table.request, lane->memory)
-						: format->create_reader(&scan->table.request, lane->memory);
+	if (table_rejects(&scan->table, format))
+	{
+		entry->front = &reject_format;
+		entry->reader = reject_create_reader(format, scan->table.checked_request, lane->memory);
+	}
+	else if (scan->uses_cache)
+	{
+		entry->front = &cache_format;
+		entry->reader = cache_create_reader(format, &scan->table.request, lane->memory);
+	}
+	else
+	{
+		entry->front = format;
+		entry->reader = format->create_reader(&scan->table.request, lane->memory);
+	}
 	entry->next = lane->readers;
 	return lane->readers = entry;
 }
@@ -112,14 +126,13 @@ collect_bounds(Operator *self, const ScanFile *file, Arena *arena, size_t *count
 static bool
 start_morsel(Operator *self, ScanLane *lane, Error *err)
 {
-	const Scan *scan = self->state;
 	const ScanFile *file = lane->claim.file;
 	LaneReader *entry = lane->current = reader_for(self, lane, file->format);
 	const ColumnBound *bounds;
 	size_t bound_count;
 
 	lane->window.file = file;
-	lane->window.format = scan->uses_cache ? &cache_format : file->format;
+	lane->window.format = entry->front;
 	lane->window.reader = entry->reader;
 	lane->is_reading = true;
 	bounds = collect_bounds(self, file, &lane->window.arena, &bound_count);
@@ -139,6 +152,8 @@ read_window(Operator *self, int lane_number, Batch *out, Error *err)
 	const uint32_t *output = scan->table.message->output;
 
 	TRY(window_advance(window, err));
+	if (window->format == &reject_format)
+		fragment_collect_rejects(self->fragment, window->reader);
 	if (window->rows == 0)
 	{
 		lane->is_reading = false;

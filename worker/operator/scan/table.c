@@ -4,7 +4,42 @@
  */
 #include "operator/scan/table.h"
 
+#include "format/reject.h"
 #include "proto/function.h"
+
+static bool
+is_requested(const ReadRequest *request, const Drill__ScanColumn *column, DataType type)
+{
+	for (uint32_t i = 0; i < request->column_count; i++)
+		if (request->columns[i]->n_subpath == 0 && type_equal(request->types[i], type) &&
+			strcmp(request->columns[i]->name, column->name) == 0)
+			return true;
+	return false;
+}
+
+static bool
+request_all_columns(Table *table, Error *err)
+{
+	const ReadRequest *wanted = &table->request;
+	size_t most = wanted->column_count + wanted->table_column_count;
+	ReadRequest *all = MEMORY_NEW(table->memory, ReadRequest, 1);
+	Drill__ScanColumn **columns = MEMORY_NEW(table->memory, Drill__ScanColumn *, most);
+	DataType *types = MEMORY_NEW(table->memory, DataType, most);
+
+	*all = *wanted;
+	all->columns = memcpy(columns, wanted->columns, wanted->column_count * sizeof(void *));
+	all->types = memcpy(types, wanted->types, wanted->column_count * sizeof *types);
+	for (size_t i = 0; i < wanted->table_column_count; i++)
+	{
+		columns[all->column_count] = wanted->table_columns[i];
+		if (!type_decode(wanted->table_columns[i]->type, &types[all->column_count]))
+			return error_bad_plan(err, "a table's column has no valid type");
+		all->column_count +=
+			!is_requested(wanted, wanted->table_columns[i], types[all->column_count]);
+	}
+	table->checked_request = all;
+	return true;
+}
 
 bool
 table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
@@ -37,12 +72,14 @@ table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
 					.column_count = stored_count,
 					.options = message->options,
 					.option_count = message->n_options,
-					.environment = environment},
+					.environment = environment,
+					.table_columns = message->table_columns,
+					.table_column_count = message->n_table_columns},
 		.request_columns = request_columns,
 		.rules = {access, follow_links && strcmp(follow_links, "true") == 0},
 		.memory = memory_create(memory, "listing", MEMORY_UNLIMITED),
 	};
-	return true;
+	return !reject_is_asked(&table->request) || request_all_columns(table, err);
 }
 
 bool

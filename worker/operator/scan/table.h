@@ -19,6 +19,9 @@ typedef struct Table
 	ReadRequest request;
 	const uint32_t *request_columns; /* each column's position in request, or NOT_IN_FILES */
 
+	/* Under on_error 'ignore': the request's columns, then the rest of the table's. */
+	const ReadRequest *checked_request;
+
 	FolderRules rules;
 	Location location; /* set by table_locate */
 	Memory *memory;	   /* an account of its own, for the location and listings */
@@ -27,6 +30,19 @@ typedef struct Table
 /* Touches no file.  The message must outlive the table. */
 MUST_CHECK bool table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
 						   const Environment *environment, Memory *memory, Error *err);
+
+/* Whether bad records are left out of files of this format. */
+static inline bool
+table_rejects(const Table *table, const Format *format)
+{
+	return table->checked_request && format->skips_records;
+}
+
+static inline const ReadRequest *
+table_request(const Table *table, const Format *format)
+{
+	return table_rejects(table, format) ? table->checked_request : &table->request;
+}
 
 MUST_CHECK bool table_locate(Table *table, Error *err);
 
