@@ -1,6 +1,7 @@
 """Flat Parquet columns: types, encodings, codecs, declared types, and files that must be refused."""
 
 import datetime as dt
+import random
 import struct
 import uuid
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pytest
 from support import parquet
 from support.metrics import scan_metrics
 from support.parquet import Column, codecs, types
-from support.parquet.thrift import I64
+from support.parquet.thrift import I64, varint
 from support.parquet.types import Physical
 
 ID = uuid.UUID("00112233-4455-6677-8899-aabbccddeeff")
@@ -186,6 +187,27 @@ def test_codecs(local_db, folder, compression):
         attach(local_db, folder / str(version), types.STRING, values, compression=compression, page_version=version,
                page_rows=100, dictionary=False)
         assert texts(local_db) == values
+
+
+@pytest.mark.parametrize("size", [5000, 65536, 65537, 65536 + 60, 65536 + 61, 65536 + 257, 200_000])
+def test_pages_that_snappy_cannot_compress(local_db, folder, monkeypatch, size):
+    value = random.Random(size).randbytes(size - 4)
+
+    def read(name):
+        path = parquet.write(folder / name, [Column("c", types.BYTES, required=True)], [(value,)],
+                             compression="snappy", dictionary=False, statistics=False)
+        local_db.foreign_table("t", "c bytea", path)
+        return bytes(local_db.value("SELECT c FROM t"))
+
+    def with_the_short_literal_first(data):
+        parts = [data[:size % 65536], *(data[start:start + 65536] for start in range(size % 65536, size, 65536))]
+        compress = codecs.CODECS["snappy"][1]
+        return varint(size) + b"".join(compress(part)[len(varint(len(part))):] for part in parts)
+
+    assert read("usual.parquet") == value
+    unusual = with_the_short_literal_first(struct.pack("<I", len(value)) + value)
+    monkeypatch.setitem(codecs.CODECS, "snappy", (1, lambda data: unusual))
+    assert read("unusual.parquet") == value
 
 
 def test_columns_match_by_name_and_may_be_missing(local_db, folder):

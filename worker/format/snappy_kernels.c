@@ -50,7 +50,7 @@ typedef struct Stream
 	uint8_t *output_end;
 } Stream;
 
-/* The elements of some input.  Each takes two bytes or more. */
+/* The elements of some input.  Each takes two bytes or more.  Empty literals pad the list. */
 typedef struct Batch
 {
 	/* Of a literal, its place in the batch's input.  Of a copy, its offset negated. */
@@ -284,6 +284,8 @@ parse_batch(const uint8_t *input, size_t size, Batch *batch)
 		starts = _mm256_add_epi16(starts, WORDS(BLOCK));
 	}
 	batch->count = count - has_stopped;
+	memset(&batch->sources[batch->count], 0, LANE * sizeof *batch->sources);
+	memset(&batch->shapes[batch->count], 0, LANE * sizeof *batch->shapes);
 	batch->input_size = blocks * BLOCK + next - (has_stopped ? STOP : 0);
 	batch->is_doubtful = _mm256_movemask_epi8(_mm256_cmpeq_epi16(least_source, WORDS(0))) != 0;
 }
@@ -347,26 +349,30 @@ locate(const uint8_t *input, const uint8_t *output, ptrdiff_t source)
 static ALWAYS_INLINE void
 move_elements(const Batch *batch, const uint8_t *input, uint8_t *output, size_t width)
 {
-	size_t count = batch->count;
+	const uint16_t *shapes = batch->shapes;
+	const uint16_t *end = shapes + batch->count;
 
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++)
+	for (const int32_t *sources = batch->sources; shapes < end; shapes += LANE, sources += LANE)
 	{
-		size_t shape = batch->shapes[i];
-		const uint8_t *source = locate(input, output, batch->sources[i]);
-
-		if (UNLIKELY(shape > width))
+#pragma GCC unroll 16
+		for (size_t i = 0; i < LANE; i++)
 		{
-			move_any(output, source, shape);
-			shape &= 255;
+			size_t shape = shapes[i];
+			const uint8_t *source = locate(input, output, sources[i]);
+
+			if (UNLIKELY(shape > width))
+			{
+				move_any(output, source, shape);
+				shape &= 255;
+			}
+			else if (width == WORD)
+				memmove(output, source, WORD);
+			else if (width == LANE)
+				_mm_storeu_si128((void *) output, load_lane(source));
+			else
+				_mm256_storeu_si256((void *) output, load_block(source));
+			output += shape;
 		}
-		else if (width == WORD)
-			memmove(output, source, WORD);
-		else if (width == LANE)
-			_mm_storeu_si128((void *) output, load_lane(source));
-		else
-			_mm256_storeu_si256((void *) output, load_block(source));
-		output += shape;
 	}
 }
 
@@ -424,12 +430,11 @@ typedef struct Census
 } Census;
 
 static Census
-take_census(Batch *batch)
+take_census(const Batch *batch)
 {
 	size_t count = (batch->count + LANE - 1) / LANE * LANE;
 	Census census = {0};
 
-	memset(&batch->shapes[batch->count], 0, LANE * sizeof *batch->shapes);
 	for (size_t i = 0; i < count; i++)
 	{
 		int16_t shape = (int16_t) batch->shapes[i];

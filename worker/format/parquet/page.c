@@ -6,6 +6,8 @@
 
 #include <libdeflate.h>
 
+#include "format/parquet/verbatim.h"
+
 /* Enough for a header, unless its statistics hold long strings. */
 #define HEADER_GUESS 256
 
@@ -189,17 +191,23 @@ page_next(PageStream *stream, PageHeader *out, Error *err)
 	return true;
 }
 
+/* Values end the page, so aligning its end lets PLAIN ones be used where they are. */
+static bool
+make_room(const PageHeader *header, Buffer *buffer, Bytes *out, Error *err)
+{
+	TRY(replace_contents(buffer, (size_t) header->size + VERBATIM_LEAD + VALUE_ALIGNMENT, err));
+	out->next = (uint8_t *) buffer->data + VERBATIM_LEAD + -header->size % VALUE_ALIGNMENT;
+	out->end = out->next + header->size;
+	return true;
+}
+
 static bool
 decompress(PageStream *stream, const PageHeader *header, Codec codec, Bytes stored, Buffer *buffer,
 		   Bytes *out, Error *err)
 {
 	uint32_t levels_size = header->definition_size + header->repetition_size;
 
-	TRY(replace_contents(buffer, (size_t) header->size + VALUE_ALIGNMENT, err));
-
-	/* Values end the page, so aligning its end lets PLAIN ones be used where they are. */
-	out->next = (uint8_t *) buffer->data + -header->size % VALUE_ALIGNMENT;
-	out->end = out->next + header->size;
+	TRY(make_room(header, buffer, out, err));
 	memcpy(out->next, stored.next, levels_size);
 	return header->size == levels_size ||
 		   codec_decompress(stream->decompressor, codec, stored.next + levels_size,
@@ -223,12 +231,30 @@ fetch_body(PageStream *stream, const PageHeader *header, Codec codec, Bytes *out
 	return true;
 }
 
+static bool
+may_be_verbatim(const PageHeader *header)
+{
+	return header->size > LEAST_READ && !header->has_checksum &&
+		   header->definition_size + header->repetition_size == 0 &&
+		   header->stored_size == verbatim_stored_size(header->size);
+}
+
 bool
 page_load(PageStream *stream, const PageHeader *header, Buffer *buffer, Bytes *out, Error *err)
 {
 	Codec codec = header->is_compressed ? stream->codec : CODEC_NONE;
 	Bytes stored;
 
+	if (codec == CODEC_SNAPPY && may_be_verbatim(header))
+	{
+		bool is_read;
+
+		TRY(make_room(header, buffer, out, err));
+		TRY(verbatim_read(stream->file, header->offset, *out, &is_read, err));
+		stream->counts->bytes_read += header->stored_size;
+		if (is_read)
+			return true;
+	}
 	TRY(fetch_body(stream, header, codec, &stored, err));
 	if (header->has_checksum &&
 		libdeflate_crc32(0, stored.next, header->stored_size) != header->checksum)
