@@ -13,6 +13,9 @@
 #include "optimize/decorrelate.h"
 #include "plan/types.h"
 
+/* Each subquery over rows that cannot be shared multiplies the size of their tree. */
+#define MOST_COPIED_RELS 100
+
 /* A tree that is needed in several places. */
 typedef struct Original
 {
@@ -179,19 +182,31 @@ number_rows(Rel **rel)
 		*rel, &(AggregateCall){.function = AGG_ROW_NUMBER, .type = type_plain(TYPE_INT8)});
 }
 
-/* Gives back the outer rows under their own Columns, and an original to take more from. */
+/* Leaves the outer rows under their own Columns, and returns an original to take more from. */
 static Original
 duplicate_outer(Rel **outer)
 {
 	List *columns = rel_columns(*outer);
 	Original original = {NULL, columns};
-	List *copies;
 
 	original.rel = rel_copy(*outer, &original.columns);
-	*outer = instantiate(&original, &copies);
-	for_each_item (Column, column, columns)
-		rel_define(outer, column, scalar_column(list_nth(copies, column_index)));
+	if (bms_is_empty(rel_outer_ids(*outer)))
+	{
+		*outer = rel_shared(original.rel, original.columns);
+		(*outer)->defined = columns;
+	}
 	return original;
+}
+
+static int
+count_rels(const Rel *rel)
+{
+	int count = 1;
+
+	check_stack_depth();
+	for_each_item (Rel, input, rel->inputs)
+		count += count_rels(input);
+	return count;
 }
 
 static Original
@@ -224,13 +239,13 @@ run_over_domain(Correlation *correlation, const Bitmapset *outer_ids, List *guar
 			return false;
 		bitwise &= type_equality_is_bitwise(column->type);
 	}
+
+	/* Such rows are copied, not shared.  Copies would number their rows differently. */
+	if (!bms_is_empty(rel_outer_ids(correlation->outer)) &&
+		(!bitwise || count_rels(correlation->outer) > MOST_COPIED_RELS))
+		return false;
 	if (!bitwise)
-	{
-		/* Copies would number their rows differently. */
-		if (!bms_is_empty(rel_outer_ids(correlation->outer)))
-			return false;
 		domain.outer = lappend(domain.outer, number_rows(&correlation->outer));
-	}
 	domain.outer_ids = columns_ids(domain.outer);
 	domain.values = distinct_values(correlation, domain.outer, guard);
 

@@ -164,6 +164,7 @@ rel_columns(const Rel *rel)
 	List *columns = NIL;
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	if (rel->kind == REL_AGGREGATE)
 		columns = list_copy(rel->keys);
 	else if (rel->kind == REL_JOIN)

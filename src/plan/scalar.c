@@ -330,6 +330,7 @@ scalar_column_ids(const Scalar *scalar)
 	Bitmapset *ids;
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	if (scalar->kind == SCALAR_COLUMN)
 		return bms_make_singleton(scalar->column->id);
 	ids = scalars_column_ids(scalar->args);
@@ -355,6 +356,7 @@ scalar_map_args(Scalar *scalar, ScalarMap map, void *context)
 	Scalar *result = scalar;
 
 	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
 	for_each_item (Scalar, arg, scalar->args)
 	{
 		Scalar *mapped = map(arg, context);

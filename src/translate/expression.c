@@ -25,6 +25,9 @@
 #include "translate/function.h"
 #include "translate/nested.h"
 
+/* A value is spelled out at each use, so every level of nested NULLIF or CASE multiplies it. */
+#define MOST_REPEATED_NODES 2000
+
 static DataType
 declared_type(const void *expression)
 {
@@ -49,10 +52,23 @@ is_null(Scalar *value)
 	return scalar_test(FN_IS_NULL, list_make1(value));
 }
 
+static int
+count_nodes(const Scalar *scalar)
+{
+	int count = 1;
+
+	check_stack_depth();
+	for_each_item (Scalar, arg, scalar->args)
+		count += count_nodes(arg);
+	return count;
+}
+
 /* For a second use of an expression's value: a subquery's Rels cannot have two parents. */
 static Scalar *
 translate_again(Translation *translation, const Scope *scope, const Expr *expression, Scalar *value)
 {
+	if (count_nodes(value) > MOST_REPEATED_NODES)
+		return translation_refuse(translation, "a large expression whose value is used repeatedly");
 	return scalar_has_subquery(value) ? expression_translate(translation, scope, expression)
 									  : value;
 }

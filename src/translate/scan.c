@@ -14,6 +14,7 @@
 #include "catalog/arguments.h"
 #include "plan/datum.h"
 #include "plan/types.h"
+#include "plan/walk.h"
 #include "translate/expression.h"
 #include "translate/plan_node.h"
 
@@ -222,11 +223,24 @@ single_row(const Plan *plan)
 	return stream;
 }
 
+/* Applies conditions that use none of the tree's columns to the rows that it starts from. */
+static Rel *
+gate_leaves(Rel *rel, const List *gates)
+{
+	check_stack_depth();
+	if (rel->inputs == NIL)
+		return rel_filter(rel, list_copy(gates));
+	for_each_item (Rel, input, rel->inputs)
+		lfirst(list_nth_cell(rel->inputs, input_index)) = gate_leaves(input, gates);
+	return rel;
+}
+
 Stream *
 scan_translate_result(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
 	const List *gates = (const List *) ((const Result *) plan)->resconstantqual;
 	List *conditions = NIL;
+	List *early = NIL;
 	Stream *stream =
 		plan->lefttree ? walk_input(translation, plan, plan->lefttree, needed) : single_row(plan);
 
@@ -234,7 +248,7 @@ scan_translate_result(Translation *translation, const Plan *plan, const Bitmapse
 		!expression_translate_conditions(translation, &stream->scope, gates, &conditions))
 		return NULL;
 
-	/* PostgreSQL does not run the input at all then, so it must raise no error. */
+	/* Unless they hold, PostgreSQL does not run the input at all, so it must raise no error. */
 	for_each_item (Scalar, condition, conditions)
 	{
 		if (condition->kind == SCALAR_CONSTANT && (condition->is_null || !condition->value.boolean))
@@ -243,7 +257,12 @@ scan_translate_result(Translation *translation, const Plan *plan, const Bitmapse
 			limit_stream(stream, NULL, scalar_int8(0));
 			return stream;
 		}
+		if (condition->kind != SCALAR_CONSTANT && !scalar_has_subquery(condition) &&
+			(condition_index == list_length(early) || !scalar_can_fail(condition)))
+			early = lappend(early, condition);
 	}
+	if (early != NIL && tree_can_fail(stream->rel))
+		stream->rel = gate_leaves(stream->rel, early);
 	stream->rel = rel_filter(stream->rel, conditions);
 	return stream;
 }

@@ -94,3 +94,30 @@ def test_a_cte_with_differently_filtered_readers(db):
         """WITH c AS MATERIALIZED (SELECT k, v, count(*) n FROM i GROUP BY k, v)
            SELECT * FROM c a JOIN c b ON a.v = b.v WHERE a.k = 2 AND b.k = 3 AND b.n > 1"""
     )
+
+
+@pytest.mark.parametrize("sql", [
+    "SELECT id, (SELECT count(*) FROM i WHERE o.k > 0 AND i.id > 10 / o.k) FROM o",
+    "SELECT id, (SELECT count(*) FROM i JOIN i j USING (id) WHERE o.k > 0 AND j.v > 10 / o.k) FROM o",
+    "SELECT o.id, l.id FROM o, LATERAL (SELECT id FROM i WHERE o.k > 0 AND id < 10 / o.k OFFSET 0) l",
+    "SELECT id FROM o WHERE 10 / k > 1 AND (SELECT count(*) FROM pg_am) = 0",
+])
+def test_a_condition_that_uses_no_row_guards_the_whole_query(db, sql):
+    expected, _ = db.answers(sql)
+    assert not expected.sqlstate
+    db.same(sql, whole="pg_am" not in sql)
+
+
+def test_many_subqueries_side_by_side(db):
+    values = ", ".join(f"(SELECT id FROM i WHERE i.id > o.k + {n} ORDER BY id LIMIT 1)" for n in range(30))
+    db.same(f"SELECT {values} FROM o")
+    values = " + ".join(f"(SELECT 1 / count(*) FROM i WHERE i.id > p.k + {n})" for n in range(20))
+    db.same(f"SELECT (SELECT sum({values}) FROM o p WHERE p.id = o.id) FROM o WHERE id < 3", whole=False)
+
+
+def test_values_that_are_used_repeatedly_at_each_of_many_levels(db):
+    nested_null_if = nested_case = "id"
+    for level in range(40):
+        nested_null_if = f"nullif({nested_null_if}, {level})"
+        nested_case = f"CASE {nested_case} WHEN 1 THEN 2 WHEN 2 THEN 3 WHEN 3 THEN 1 END"
+    db.same(f"SELECT {nested_null_if}, {nested_case} FROM o", whole=False)
