@@ -50,7 +50,8 @@ def test_exact_sums_and_variances(tables):
     for value in EXACT:
         functions = ["count", "sum", "avg", "var_pop", "var_samp", "variance", "stddev", "stddev_pop", "stddev_samp"]
         each_grouping(tables, ", ".join(f"{f}({value})" for f in functions), "x", "b")
-    each_grouping(tables, "sum(price * price * price * price * k), avg(price / 7), sum(CASE WHEN flag THEN price ELSE 1 END)")
+    each_grouping(tables, "sum(price * price * price * price * k), avg(price / 7)")
+    each_grouping(tables, "sum(CASE WHEN flag THEN price ELSE 1 END)")
 
 
 def test_numerics_that_are_not_finite(db):
@@ -70,18 +71,21 @@ def test_extremes(tables):
 def test_extremes_follow_the_collation(locale_db):
     locale_db.table("words", "id int, w text", list(enumerate(["a", "B", "Z", "é", "b", "_c"])))
     whole = locale_db.value("SHOW server_encoding") == "UTF8"
-    locale_db.same('SELECT min(w), max(w), max(w COLLATE "C"), mode() WITHIN GROUP (ORDER BY w) FROM words', whole=whole)
+    locale_db.same('SELECT min(w), max(w), max(w COLLATE "C"), mode() WITHIN GROUP (ORDER BY w) FROM words',
+                   whole=whole)
     locale_db.same("SELECT string_agg(w, '' ORDER BY w), array_agg(DISTINCT w) FROM words", whole=whole)
 
 
 def test_booleans_and_bits(tables):
     each_grouping(tables, "bool_and(flag), bool_or(flag), every(id > 0)")
     for value in ["i2", "i4", "i8"]:
-        each_grouping(tables, f"bit_and({value}), bit_or({value}), bit_xor({value}), bit_xor(DISTINCT {value})", "x", "b")
+        each_grouping(tables, f"bit_and({value}), bit_or({value}), bit_xor({value})", "x", "b")
+        each_grouping(tables, f"bit_xor(DISTINCT {value})", "x", "b")
 
 
 def test_floats(tables):
-    each_grouping(tables, "sum(x), avg(x), sum(y::real), avg(y::real), var_pop(x), var_samp(x), stddev(x), stddev_pop(x)")
+    each_grouping(tables, "sum(x), avg(x), sum(y::real), avg(y::real)")
+    each_grouping(tables, "var_pop(x), var_samp(x), stddev(x), stddev_pop(x)")
     pairs = ["covar_pop", "covar_samp", "corr", "regr_count", "regr_avgx", "regr_avgy", "regr_sxx", "regr_syy",
              "regr_sxy", "regr_r2", "regr_slope", "regr_intercept"]
     each_grouping(tables, "sum(x), " + ", ".join(f"{f}(x + id, y + id)" for f in pairs))
@@ -107,8 +111,9 @@ def test_filters(tables):
 
 def test_distinct(tables):
     each_grouping(tables, "count(DISTINCT k), count(*), avg(price)")
-    each_grouping(tables, "count(DISTINCT id), count(DISTINCT s), sum(DISTINCT i), avg(DISTINCT price), max(DISTINCT k)")
-    each_grouping(tables, "stddev(DISTINCT i), avg(DISTINCT x), count(DISTINCT k) FILTER (WHERE flag), count(DISTINCT 1)")
+    each_grouping(tables, "count(DISTINCT id), count(DISTINCT s), sum(DISTINCT i), avg(DISTINCT price)")
+    each_grouping(tables, "stddev(DISTINCT i), avg(DISTINCT x), count(DISTINCT k) FILTER (WHERE flag)")
+    each_grouping(tables, "max(DISTINCT k), count(DISTINCT 1)")
     each_grouping(tables, "var_pop(DISTINCT i)")
     each_grouping(tables, "sum(DISTINCT n38), sum(DISTINCT n60), count(DISTINCT b)", "x", "b")
 
@@ -140,7 +145,8 @@ def test_percentiles_and_mode(tables):
         each_grouping(tables, f"percentile_disc(0.6) WITHIN GROUP (ORDER BY {value}), "
                       f"mode() WITHIN GROUP (ORDER BY {value} DESC)", "x", "b")
     each_grouping(tables, "percentile_cont(0.37) WITHIN GROUP (ORDER BY id * interval '1 day 1 s')")
-    tables.same("SELECT percentile_cont(2) WITHIN GROUP (ORDER BY x) FROM sales WHERE id < 0", error="22003", whole=False)
+    tables.same("SELECT percentile_cont(2) WITHIN GROUP (ORDER BY x) FROM sales WHERE id < 0",
+                error="22003", whole=False)
 
 
 def test_many_groups(tables):

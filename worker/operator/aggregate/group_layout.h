@@ -6,10 +6,11 @@
  * columns:
  *
  *	fixed-width columns and a bit per column for NULL, packed
- *	if there are string columns: the key's hash, which up to eight of those bits
- *	are then part of, and their views
+ *	if there are string columns: the key's hash, then their views
  *
- * After it come the original values of the columns whose equality is not
+ * Where there is a hash, up to eight NULL bits replace one of its bytes.
+ *
+ * After the key come the original values of the columns whose equality is not
  * bitwise.  A key of one column has no NULL bit, which would cost it a word:
  * its NULL group is held apart, as is the one group of an aggregate with no key.
  */
