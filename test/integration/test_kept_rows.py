@@ -30,3 +30,21 @@ def test_window(local_db, partition):
         SELECT sum(id # n), sum(id # previous), sum(total % id), count(DISTINCT next) FROM (
             SELECT id, row_number() OVER w n, lag(id) OVER w previous, sum(id) OVER w total, lead(word) OVER w next
             FROM big WINDOW w AS (PARTITION BY {partition} ORDER BY id DESC)) s""")
+
+
+@pytest.mark.parametrize("sql", [
+    "SELECT repeat('x', 400 + id % 2) FROM big ORDER BY 1, id OFFSET 149999",
+    "SELECT count(*) FROM big a JOIN big b ON repeat('x', 400) || a.id = repeat('x', 400) || b.id",
+    "SELECT max(n) FROM (SELECT rank() OVER (PARTITION BY repeat('x', 400) || id) n FROM big) s",
+])
+def test_memory_is_accounted(local_db, sql):
+    local_db.execute("SET drill.query_memory = '32MB'")
+    assert local_db.error(sql).pgcode == "53200"
+
+
+def test_top_rows_and_running_strings_need_little_memory(local_db):
+    local_db.execute("SET drill.query_memory = '48MB'")
+    local_db.same("SELECT repeat('x', 400) || id + 1000000 FROM big ORDER BY 1 DESC LIMIT 3", ordered=True)
+    local_db.same("""
+        SELECT sum(octet_length(s))
+        FROM (SELECT string_agg(word, ',') OVER (ORDER BY id) s FROM big WHERE id > 145000) w""")

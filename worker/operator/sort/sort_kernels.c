@@ -62,7 +62,7 @@ encode(const Vector *vector, int part, uint32_t count, int64_t *restrict codes)
 			ENCODE_EACH(double, float_code(value));
 			break;
 		default:
-			ENCODE_EACH(IntervalValue, wide_code(sort_interval_span(&value), part));
+			ENCODE_EACH(IntervalValue, wide_code(interval_span(&value), part));
 			break;
 	}
 }

@@ -37,11 +37,4 @@ typedef struct SortKernels
 
 KERNELS_DECLARE(SortKernels, sort_kernels)
 
-/* What PostgreSQL compares intervals by: a month is 30 days, and a day 24 hours. */
-static inline Int128
-sort_interval_span(const IntervalValue *value)
-{
-	return ((Int128) value->months * 30 + value->days) * INT64_C(86400000000) + value->microseconds;
-}
-
 #endif

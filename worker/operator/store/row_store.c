@@ -7,8 +7,8 @@
  */
 #include "operator/store/row_store.h"
 
-#define CHUNK_MOST_BYTES (1 << 20)
-#define CACHE_LINE 64
+/* Just under a power of two, which leaves room for a block's own overhead. */
+#define CHUNK_MOST_ROWS (16 * BATCH_ROWS - 256)
 
 void
 row_store_init(RowStore *store, const DataType *types, uint32_t width, uint32_t partition_count,
@@ -40,86 +40,13 @@ row_store_clear(RowStore *store)
 		for (RowChunk *chunk = store->partitions[i].first, *next; chunk; chunk = next)
 		{
 			next = chunk->next;
-			memory_free(chunk);
+			row_chunk_free(chunk);
 		}
 		store->partitions[i] = (RowPartition){0};
 	}
 	arena_free(&store->strings);
 	store->strings = (Arena){.memory = store->memory};
 	store->rows = 0;
-}
-
-static size_t
-whole_lines(size_t bytes)
-{
-	return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-}
-
-size_t
-column_shape_size(const ColumnShape *shape, size_t rows)
-{
-	return whole_lines(rows * layout_width(type_layout(shape->type))) +
-		   (shape->nullable ? whole_lines(rows) : 0);
-}
-
-Vector
-column_shape_place(const ColumnShape *shape, size_t rows, char **space)
-{
-	Vector vector = {.layout = type_layout(shape->type), .values = *space};
-
-	if (shape->type.id == TYPE_NUMERIC && vector.layout != LAYOUT_STRING)
-		vector.scale = shape->type.scale;
-	if (shape->nullable)
-		vector.nulls = (uint8_t *) *space + whole_lines(rows * layout_width(vector.layout));
-	*space += column_shape_size(shape, rows);
-	return vector;
-}
-
-void
-column_shape_widen(ColumnShape *shape, const ColumnShape *other, DataType declared)
-{
-	shape->nullable |= other->nullable;
-	if (shape->magnitude_bits == 0 || other->magnitude_bits == 0)
-		shape->magnitude_bits = 0;
-	else
-		shape->magnitude_bits = MAX(shape->magnitude_bits, other->magnitude_bits);
-
-	if (type_equal(shape->type, other->type))
-		return;
-	if (type_layout(shape->type) != LAYOUT_STRING && type_layout(other->type) != LAYOUT_STRING &&
-		shape->type.scale == other->type.scale)
-		shape->type.precision = MAX(shape->type.precision, other->type.precision);
-	else
-	{
-		shape->type = declared;
-		shape->magnitude_bits = 0;
-	}
-}
-
-void
-column_copy(Vector *to, size_t to_row, const Vector *from, size_t from_row, size_t count)
-{
-	size_t width = layout_width(to->layout);
-
-	memcpy((char *) to->values + to_row * width, (char *) from->values + from_row * width,
-		   count * width);
-	if (to->nulls && from->nulls)
-		memcpy(to->nulls + to_row, from->nulls + from_row, count);
-	else if (to->nulls)
-		memset(to->nulls + to_row, 0, count);
-}
-
-static ColumnShape
-shape_of(const Vector *vector, DataType declared, uint32_t rows)
-{
-	ColumnShape shape = {.type = declared, .magnitude_bits = vector->magnitude_bits};
-
-	if (declared.id == TYPE_NUMERIC && vector->layout != type_layout(declared))
-		shape.type = type_numeric(vector->layout == LAYOUT_INT64 ? INT64_DIGITS : INT128_DIGITS,
-								  vector->scale);
-	if (vector->nulls)
-		shape.nullable = memchr(vector->nulls, 1, vector->form == VECTOR_CONSTANT ? 1 : rows);
-	return shape;
 }
 
 /* Widens the store's shapes to hold some rows, and returns these flat and in those shapes. */
@@ -137,7 +64,7 @@ admit_rows(RowStore *store, const Vector *columns, const uint32_t *picks, uint32
 	for (uint32_t i = 0; i < store->width; i++)
 	{
 		Vector vector = picks ? vector_gather(&columns[i], picks, count, scratch) : columns[i];
-		ColumnShape needed = shape_of(&vector, store->types[i], count);
+		ColumnShape needed = column_shape_of(&vector, store->types[i], count);
 		ColumnShape *shape = &store->shapes[i];
 
 		if (store->rows > 0)
@@ -155,24 +82,13 @@ admit_rows(RowStore *store, const Vector *columns, const uint32_t *picks, uint32
 static bool
 add_chunk(RowStore *store, RowPartition *partition, uint32_t least_rows, Error *err)
 {
-	size_t header = whole_lines(sizeof(RowChunk) + store->width * sizeof(Vector));
-	size_t size = header;
-	size_t row_bytes = 1;
-	size_t capacity;
+	uint32_t capacity = MAX(least_rows, MIN(partition->rows, CHUNK_MOST_ROWS));
 	RowChunk *chunk;
-	char *space;
 
+	TRY(chunk = row_chunk_create(store->shapes, store->width, capacity, store->memory, err));
 	for (uint32_t i = 0; i < store->width; i++)
-		row_bytes += layout_width(type_layout(store->shapes[i].type));
-	capacity = MAX(least_rows, MIN(partition->rows, CHUNK_MOST_BYTES / row_bytes));
-	for (uint32_t i = 0; i < store->width; i++)
-		size += column_shape_size(&store->shapes[i], capacity);
-	TRY(chunk = memory_alloc(store->memory, size, err));
-
-	*chunk = (RowChunk){.capacity = capacity, .shape_version = store->shape_version};
-	space = (char *) chunk + header;
-	for (uint32_t i = 0; i < store->width; i++)
-		chunk->columns[i] = column_shape_place(&store->shapes[i], capacity, &space);
+		TRY(row_chunk_open_column(chunk, i, &store->shapes[i], store->memory, err));
+	chunk->shape_version = store->shape_version;
 	*(partition->last ? &partition->last->next : &partition->first) = chunk;
 	partition->last = chunk;
 	return true;

@@ -9,17 +9,7 @@
 #ifndef DRILL_ROW_STORE_H
 #define DRILL_ROW_STORE_H
 
-#include "operator/operator.h"
-
-/* One block, with its values. */
-typedef struct RowChunk
-{
-	struct RowChunk *next;
-	uint32_t rows;
-	uint32_t capacity;
-	uint32_t shape_version;
-	Vector columns[]; /* flat */
-} RowChunk;
+#include "operator/store/row_chunk.h"
 
 typedef struct RowPartition
 {
@@ -27,14 +17,6 @@ typedef struct RowPartition
 	RowChunk *last;
 	size_t rows;
 } RowPartition;
-
-/* The least that holds all that a column has been given. */
-typedef struct ColumnShape
-{
-	DataType type; /* a numeric's is narrowed, so that its canonical layout is the one in use */
-	bool nullable;
-	uint8_t magnitude_bits;
-} ColumnShape;
 
 typedef struct RowStore
 {
@@ -70,17 +52,5 @@ MUST_CHECK bool row_store_scatter(RowStore *store, const Vector *columns,
 
 /* Leaves the store empty, and frees its strings, which tables made from it point to. */
 void row_store_clear(RowStore *store);
-
-/* Makes *shape hold what other does too. */
-void column_shape_widen(ColumnShape *shape, const ColumnShape *other, DataType declared);
-
-/* The bytes that column_shape_place takes. */
-size_t column_shape_size(const ColumnShape *shape, size_t rows);
-
-/* A flat vector of so many rows at *space, which moves past it. */
-Vector column_shape_place(const ColumnShape *shape, size_t rows, char **space);
-
-/* Copies rows between flat vectors of one layout.  Long strings are not copied. */
-void column_copy(Vector *to, size_t to_row, const Vector *from, size_t from_row, size_t count);
 
 #endif

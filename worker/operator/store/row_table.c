@@ -7,6 +7,8 @@
 #include "operator/store/pieces.h"
 #include "vector/vector_kernels.h"
 
+#define SHARED_COPY_ROWS (4 * PIECE_ROWS)
+
 typedef struct Move
 {
 	RowChunk *chunk;
@@ -19,6 +21,7 @@ typedef struct Assembly
 	ColumnShape *shapes;
 	Move *moves;
 	size_t move_count;
+	uint32_t column; /* that is being moved */
 } Assembly;
 
 static RowPartition *
@@ -90,35 +93,39 @@ detach_chunks(Assembly *assembly, RowStore *stores, int store_count, uint32_t nu
 }
 
 static bool
-move_chunk(void *argument, size_t number, Error *err)
+move_column(void *argument, size_t number, Error *err)
 {
 	const Assembly *assembly = argument;
 	const Move *move = &assembly->moves[number];
+	uint32_t column = assembly->column;
 
-	for (uint32_t i = 0; i < assembly->table->width; i++)
-		column_copy(&assembly->table->columns[i], move->first_row, &move->chunk->columns[i], 0,
-					move->chunk->rows);
-	memory_free(move->chunk);
+	column_copy(&assembly->table->chunk->columns[column], move->first_row,
+				&move->chunk->columns[column], 0, move->chunk->rows);
+	row_chunk_close_column(move->chunk, column);
 	return true;
 }
 
+/* A column at a time, so that only one is ever held twice. */
 static bool
 move_chunks(Assembly *assembly, const Operator *owner, Error *err)
 {
 	RowTable *table = assembly->table;
-	size_t size = 1;
-	char *space;
 
-	for (uint32_t i = 0; i < table->width; i++)
-		size += column_shape_size(&assembly->shapes[i], table->rows);
-	TRY(table->block = space = memory_alloc(owner->memory, size, err));
-	for (uint32_t i = 0; i < table->width; i++)
-		table->columns[i] = column_shape_place(&assembly->shapes[i], table->rows, &space);
-
-	if (table->rows > PIECE_ROWS)
-		return pieces_run(owner, assembly->move_count, move_chunk, assembly, err);
+	TRY(table->chunk =
+			row_chunk_create(assembly->shapes, table->width, table->rows, owner->memory, err));
+	for (uint32_t column = 0; column < table->width; column++)
+	{
+		assembly->column = column;
+		TRY(row_chunk_open_column(table->chunk, column, &assembly->shapes[column], owner->memory,
+								  err));
+		if (table->rows > SHARED_COPY_ROWS)
+			TRY(pieces_run(owner, assembly->move_count, move_column, assembly, err));
+		else
+			for (size_t i = 0; i < assembly->move_count; i++)
+				TRY(move_column(assembly, i, err));
+	}
 	for (size_t i = 0; i < assembly->move_count; i++)
-		TRY(move_chunk(assembly, i, err));
+		row_chunk_free(assembly->moves[i].chunk);
 	return true;
 }
 
@@ -130,7 +137,6 @@ row_table_take(RowTable *table, const Operator *owner, RowStore *stores, int sto
 	size_t rows;
 
 	*table = (RowTable){.width = stores->width, .arena = {.memory = owner->memory}};
-	table->columns = ARENA_NEW(&table->arena, Vector, table->width + 1);
 	table->types = ARENA_NEW(&table->arena, DataType, table->width + 1);
 	assembly.shapes = ARENA_NEW(&table->arena, ColumnShape, table->width + 1);
 	rows = survey_stores(&assembly, stores, store_count, partition);
@@ -145,12 +151,10 @@ row_table_take(RowTable *table, const Operator *owner, RowStore *stores, int sto
 	assembly.moves = ARENA_NEW(&table->arena, Move, assembly.move_count + 1);
 	detach_chunks(&assembly, stores, store_count, partition);
 	if (assembly.move_count == 1)
-	{
-		table->block = assembly.moves[0].chunk;
-		memcpy(table->columns, assembly.moves[0].chunk->columns, table->width * sizeof(Vector));
-	}
+		table->chunk = assembly.moves[0].chunk;
 	else
 		TRY(move_chunks(&assembly, owner, err));
+	table->columns = table->chunk->columns;
 	for (uint32_t i = 0; i < table->width; i++)
 		table->columns[i].magnitude_bits = assembly.shapes[i].magnitude_bits;
 	return true;
@@ -159,7 +163,7 @@ row_table_take(RowTable *table, const Operator *owner, RowStore *stores, int sto
 void
 row_table_free(RowTable *table)
 {
-	memory_free(table->block);
+	row_chunk_free(table->chunk);
 	arena_free(&table->arena);
 	*table = (RowTable){0};
 }

@@ -17,7 +17,7 @@ typedef struct RowTable
 	Vector *columns; /* flat, with all the rows */
 	DataType *types; /* narrowed, so that each column is in its canonical layout */
 
-	void *block;
+	RowChunk *chunk;
 	Arena arena;
 } RowTable;
 

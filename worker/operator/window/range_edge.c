@@ -13,7 +13,6 @@
 #include "expr/datetime/convert.h"
 #include "expr/number/numeric.h"
 #include "operator/fragment.h"
-#include "operator/sort/sort_kernels.h"
 
 /* A key, or a key moved by the offset.  The key's type says which member is in use. */
 typedef struct Point
@@ -71,7 +70,7 @@ offset_is_valid(const Ruler *ruler)
 		case TYPE_INTERVAL:
 			if (ruler->type == TYPE_TIME)
 				return offset->interval.microseconds >= 0;
-			return sort_interval_span(&offset->interval) >= 0;
+			return interval_span(&offset->interval) >= 0;
 		default:
 			return offset->int64 >= 0;
 	}
@@ -104,7 +103,7 @@ read_point(Ruler *ruler, uint32_t row, Point *out, Error *err)
 			out->integer = timestamp;
 			return true;
 		case TYPE_INTERVAL:
-			out->integer = sort_interval_span((const IntervalValue *) values + row);
+			out->integer = interval_span((const IntervalValue *) values + row);
 			return true;
 		default:
 			out->integer = ((const int64_t *) values)[row];
@@ -145,7 +144,7 @@ move_interval(const Ruler *ruler, IntervalValue value, Point *point, Error *err)
 		__builtin_add_overflow(value.microseconds, sign * offset->microseconds,
 							   &value.microseconds))
 		return error_interval_range(err);
-	point->integer = sort_interval_span(&value);
+	point->integer = interval_span(&value);
 	return true;
 }
 
