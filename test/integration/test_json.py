@@ -29,6 +29,7 @@ def inferred(db, folder, *texts):
 LAYOUTS = {
     "lines.jsonl": lambda: lines(RECORDS),
     "windows.json": lambda: b"\xef\xbb\xbf" + lines(RECORDS, "\r\n\r\n").rstrip(),
+    "powershell.json": lambda: lines(RECORDS).decode().encode("utf-16"),
     "joined.json": lambda: lines(RECORDS, ""),
     "pretty.json": lambda: "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "array.json": lambda: json.dumps(RECORDS),
@@ -130,7 +131,7 @@ def test_a_bad_record_is_an_error_whatever_is_selected(local_db, folder, bad, ca
         (b'{"id": 1}\n7', 'line 2, field "id": the record is a JSON number'),
         (b'{"id": 1, "name": "\\u0000"}', 'line 1, field "name"'),
         (gzip.compress(lines(RECORDS))[:-20], "cut short"),
-        ('{"id": 1}'.encode("utf-16"), "UTF-16"),
+        (b'{"id": 1}\n{"id": \n{"id": 3}\n{"id": 4}', "line 2: invalid JSON: the record that starts here"),
     ],
     ids=range(8),
 )
@@ -138,6 +139,39 @@ def test_errors_name_the_place(local_db, folder, data, words):
     declare(local_db, folder, data)
     message = local_db.error("SELECT sum(id), min(name) FROM t").diag.message_primary
     assert "t.json" in message and words in message
+
+
+BAD_LINES = [b'{"id": ', b"oops", b'{"id": "x"}', b'{"id": 1, "name": "a', b'{"name": "\xe9"}', b"7", b'{"id": [1}']
+
+
+@pytest.mark.parametrize("indent", [b"", b"  "])
+def test_ignoring_bad_lines_keeps_every_good_one(db, folder, indent):
+    good = lines(RECORDS).splitlines()
+    mixed = []
+    for number, line in enumerate(good):
+        mixed += [line, BAD_LINES[number // 100 % len(BAD_LINES)]] if number % 100 == 99 else [line]
+    declare(db, folder, b"\n".join(indent + line for line in mixed), on_error="ignore")
+    for sql, expected in (TOTALS, [(9000, 40495500, 9000, 7)]), ("SELECT count(*) FROM t", [(9000,)]):
+        db.connection.notices.clear()
+        assert db.execute(sql) == expected
+        (warning,) = db.connection.notices
+        assert " 90 " in warning and "line 202" in warning
+
+
+def test_ignoring_a_bad_element_of_an_array(local_db, folder):
+    text = json.dumps(RECORDS[:100], indent=2).replace('"id": 50,', '"id": 50')
+    declare(local_db, folder, text, on_error="ignore")
+    assert local_db.execute("SELECT count(*), sum(id) FROM t") == [(99, 4900)]
+
+    # On one line, there is no telling where the next element starts.
+    declare(local_db, folder, text.replace("\n", ""), on_error="ignore")
+    assert "invalid JSON" in local_db.error("SELECT count(*) FROM t").diag.message_primary
+
+
+def test_inference_can_ignore_bad_records(local_db, folder):
+    (folder / "a.json").write_text('{"a": 1}\n{"b": \n7\n{"a": 2}')
+    local_db.execute("""SELECT drill.attach('lenient', %s, options => '{"on_error": "ignore"}')""", [str(folder)])
+    assert local_db.execute("SELECT * FROM lenient") == [(1,), (2,)]
 
 
 @pytest.mark.parametrize("data", [b"", b" \n", b"[]", b"[ ]\n[]"])

@@ -9,6 +9,7 @@
 #include "base/pool.h"
 #include "format/guess.h"
 #include "format/json/records.h"
+#include "format/reject.h"
 #include "format/widen.h"
 #include "vector/hash.h"
 
@@ -40,6 +41,7 @@ typedef struct Survey
 	Arena scratch;
 	size_t failed_at; /* an offset in the block */
 	bool failed;
+	bool ignores_errors;
 	Error *err;
 } Survey;
 
@@ -157,7 +159,7 @@ survey_record(void *context, const JsonTokens *tokens, const uint32_t *token, ui
 
 	if (after <= tokens->end && !survey->failed && !note_record(survey, tokens->text, token))
 	{
-		survey->failed = true;
+		survey->failed = !survey->ignores_errors || !reject_can_ignore(survey->err);
 		survey->failed_at = *token;
 	}
 	return after;
@@ -166,9 +168,10 @@ survey_record(void *context, const JsonTokens *tokens, const uint32_t *token, ui
 static bool
 survey_records(const Inference *inference, size_t number, Memory *memory, Error *err)
 {
-	JsonRecords *records = json_records_create(memory);
+	JsonRecords *records = json_records_create(inference->request, NULL, memory);
 	Survey survey = {&inference->sets[number], inference->request->environment,
-					 .scratch.memory = memory, .err = err};
+					 .scratch.memory = memory, .ignores_errors = records->ignores_errors,
+					 .err = err};
 	uint32_t rows = 1;
 
 	TRY(json_records_start(records, inference->source, &inference->source->source.morsels[number],

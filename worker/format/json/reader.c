@@ -8,13 +8,12 @@
 #include "format/json/convert.h"
 #include "format/json/fields.h"
 #include "format/json/infer.h"
+#include "format/reject.h"
 
 typedef struct JsonColumn
 {
 	const Span *spans;
-	char **rest; /* the steps from the first that may be an array's position */
-	size_t rest_count;
-	bool shows_null; /* JSON's null is a value, as it is for -> */
+	size_t taken; /* steps of its path; the next may be an array's position */
 } JsonColumn;
 
 typedef struct JsonReader
@@ -31,25 +30,24 @@ typedef struct JsonReader
 } JsonReader;
 
 static JsonColumn
-bind_column(FieldTree *tree, const Drill__ScanColumn *column, DataType type)
+bind_column(FieldTree *tree, const Drill__ScanColumn *column)
 {
 	size_t count = column->n_field + column->n_subpath;
-	char **steps = ARENA_NEW(&tree->arena, char *, count);
 	FieldNode *node = tree->root;
 	size_t taken = 0;
 	int64_t position;
 
-	for (size_t i = 0; i < count; i++)
-		steps[i] = i < column->n_field ? column->field[i] : column->subpath[i - column->n_field];
 	for (; taken < MIN(count, JSON_MOST_DEPTH); taken++)
 	{
-		if (taken > 0 && json_step_is_position(steps[taken], &position))
+		bool in_field = taken < column->n_field;
+		const char *step =
+			in_field ? column->field[taken] : column->subpath[taken - column->n_field];
+
+		if (taken > 0 && json_step_is_position(step, &position))
 			break;
-		node = field_tree_add(tree, node, steps[taken],
-							  taken >= column->n_field || column->exact_case);
+		node = field_tree_add(tree, node, step, !in_field || column->exact_case);
 	}
-	return (JsonColumn){field_tree_record(tree, node), steps + taken, count - taken,
-						type.id == TYPE_JSONB && (column->n_subpath > 0 || column->n_field == 0)};
+	return (JsonColumn){field_tree_record(tree, node), taken};
 }
 
 static Reader *
@@ -58,13 +56,13 @@ json_create_reader(const ReadRequest *request, Memory *memory)
 	JsonReader *reader = MEMORY_NEW(memory, JsonReader, 1);
 
 	reader->request = request;
-	reader->records = json_records_create(memory);
+	reader->records = json_records_create(request, &reader->reader, memory);
 	reader->arena.memory = memory;
 	field_tree_init(&reader->tree, memory);
 	reader->whole = field_tree_record(&reader->tree, reader->tree.root);
 	reader->columns = MEMORY_NEW(memory, JsonColumn, request->column_count);
 	for (uint32_t i = 0; i < request->column_count; i++)
-		reader->columns[i] = bind_column(&reader->tree, request->columns[i], request->types[i]);
+		reader->columns[i] = bind_column(&reader->tree, request->columns[i]);
 	return &reader->reader;
 }
 
@@ -120,11 +118,9 @@ read_cell(JsonReader *reader, uint32_t position, uint32_t row, Cell *out, bool *
 	if (span.end == 0)
 		return reader->request->columns[position]->n_field == 0 ||
 			   check_has_fields((Json){text + reader->whole[row].start, NULL}, err);
-	if (column->rest_count > 0)
-		TRY(json_follow(&json, column->rest, column->rest_count, &reader->arena, err));
-	*is_null = !json.start || (json_kind(json) == JSON_NULL && !column->shows_null);
-	return *is_null || json_convert(json, reader->request->types[position],
-									reader->request->environment, &reader->arena, out, err);
+	return json_convert_path(json, reader->request->columns[position], column->taken,
+							 reader->request->types[position], reader->request->environment,
+							 &reader->arena, out, is_null, err);
 }
 
 static bool
@@ -144,9 +140,14 @@ json_read(Reader *base, uint32_t column, const uint32_t *picks, uint32_t count, 
 		bool is_null;
 
 		if (!read_cell(reader, column, row, &cell, &is_null, err))
-			return json_records_locate(reader->records,
-									   span.end > 0 ? span.start : reader->whole[row].start,
-									   reader->request->columns[column]->name, err);
+		{
+			if (reject_needs_place(base, err))
+				json_records_locate(reader->records,
+									span.end > 0 ? span.start : reader->whole[row].start,
+									reader->request->columns[column]->name, err);
+			TRY(reject_value(base, row, err));
+			is_null = true;
+		}
 
 		/* A whole cell is one move; what it writes past its value, the next row overwrites. */
 		memcpy((char *) out->values + i * width, &cell, sizeof cell);
@@ -163,6 +164,7 @@ const Format json_format = {
 	.morsel_name = "Ranges",
 	.skipped_name = "Ranges Skipped",
 	.schemaless = true,
+	.skips_records = true,
 	.describe = json_describe,
 	.open = json_source_open,
 	.create_reader = json_create_reader,

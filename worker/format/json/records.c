@@ -5,18 +5,29 @@
 #include "format/json/records.h"
 
 #include "expr/nested/json_text.h"
+#include "format/reject.h"
 
 /* A block and its tokens stay in the processor's cache. */
 #define BLOCK_BYTES ((size_t) 96 << 10)
 
 #define QUOTED_BYTES 20
+#define UNFINISHED "the record that starts here does not end"
+
+/* What is wrong with the next record, and where in the block. */
+typedef struct Flaw
+{
+	const char *problem;
+	size_t offset;
+} Flaw;
 
 JsonRecords *
-json_records_create(Memory *memory)
+json_records_create(const ReadRequest *request, Reader *reader, Memory *memory)
 {
 	JsonRecords *records = MEMORY_NEW(memory, JsonRecords, 1);
 
 	records->memory = records->block.memory = memory;
+	records->reader = reader;
+	records->ignores_errors = reject_is_asked(request);
 	records->stream = text_stream_create(memory);
 	memory_on_destroy(memory, json_tokens_free, &records->tokens);
 	return records;
@@ -31,8 +42,7 @@ json_records_start(JsonRecords *records, const JsonSource *source, const Morsel 
 	records->morsel = morsel;
 	records->is_checked = source->facts->checked[morsel->number] > 0;
 	records->count = records->block.size = records->cut = 0;
-	records->is_last_block = false;
-	records->fault = JSON_SOUND;
+	records->is_last_block = records->had_error = false;
 	records->token = NULL;
 	records->place = JSON_AT_TOP;
 	TRY(json_source_range(source, morsel, &records->block_offset, &end, err));
@@ -48,25 +58,6 @@ json_records_locate(const JsonRecords *records, size_t offset, const char *field
 	return text_stream_locate(&(TextPlace){source->source.file, source->facts->shape,
 										   records->block_offset + offset, "field", field},
 							  records->memory, err);
-}
-
-static bool
-invalid_json(const JsonRecords *records, size_t offset, const char *problem, Error *err)
-{
-	error_write(err, ERROR_INVALID_TEXT, "invalid JSON: %s", problem);
-	return json_records_locate(records, offset, NULL, err);
-}
-
-static bool
-unexpected_token(const JsonRecords *records, const uint32_t *token, const char *problem, Error *err)
-{
-	const char *text = records->tokens.text + *token;
-	int length = 0;
-
-	while (length < QUOTED_BYTES && text[length] > ' ' && text[length] <= '~')
-		length++;
-	error_write(err, ERROR_INVALID_TEXT, "invalid JSON: %s, at \"%.*s\"", problem, length, text);
-	return json_records_locate(records, *token, NULL, err);
 }
 
 static JsonFault
@@ -141,7 +132,7 @@ load_block(JsonRecords *records, size_t from, Error *err)
 {
 	Buffer *block = &records->block;
 	size_t kept = block->size - from;
-	size_t wanted = MAX(BLOCK_BYTES, kept);
+	size_t wanted = from == 0 ? MAX(BLOCK_BYTES, kept) : BLOCK_BYTES - MIN(BLOCK_BYTES, kept);
 	size_t got;
 
 	if (kept > JSON_MOST_RECORD_BYTES)
@@ -158,7 +149,8 @@ load_block(JsonRecords *records, size_t from, Error *err)
 	TRY(json_tokens_reserve(&records->tokens, block->capacity, records->memory, err));
 	TRY(text_stream_read(records->stream, block->data + kept, wanted, &got, err));
 	block->size += got;
-	records->is_last_block = got < wanted;
+	records->is_last_block |= got < wanted;
+	records->fault = JSON_SOUND;
 
 	records->cut = choose_cut(records);
 	if (find_tokens(records, 0, records->cut) != JSON_SOUND)
@@ -195,10 +187,9 @@ skip_punctuation(JsonRecords *records)
 	return NULL;
 }
 
-/* Visits the block's whole records. */
-static bool
-visit_block(JsonRecords *records, uint32_t most, RecordVisitor visit, void *context, uint32_t *rows,
-			Error *err)
+/* Visits the block's whole records, up to any flaw. */
+static Flaw
+visit_block(JsonRecords *records, uint32_t most, RecordVisitor visit, void *context, uint32_t *rows)
 {
 	const JsonTokens *tokens = &records->tokens;
 
@@ -210,7 +201,7 @@ visit_block(JsonRecords *records, uint32_t most, RecordVisitor visit, void *cont
 		if (!problem && !records->is_checked)
 			problem = json_check_value(tokens, &token);
 		if (problem)
-			return token >= tokens->end || unexpected_token(records, token, problem, err);
+			return (Flaw){token < tokens->end ? problem : NULL, *token};
 		if (records->token >= tokens->end)
 			break;
 
@@ -221,19 +212,105 @@ visit_block(JsonRecords *records, uint32_t most, RecordVisitor visit, void *cont
 		if (records->place != JSON_AT_TOP)
 			records->place = JSON_AFTER_ELEMENT;
 	}
-	return true;
+	return (Flaw){0};
 }
 
-static bool
-finish_morsel(JsonRecords *records, Error *err)
+/* Why the tokens ran out, unless it is just that the block ends. */
+static Flaw
+flaw_at_cut(const JsonRecords *records)
 {
-	if (records->token < records->tokens.end)
-		return invalid_json(records, *records->token, "the record that starts here does not end",
-							err);
+	if (records->fault != JSON_SOUND)
+		return (Flaw){json_fault_text(records->fault), records->cut};
+	if (records->is_last_block && records->token < records->tokens.end)
+		return (Flaw){UNFINISHED, *records->token};
+	if (records->is_last_block && records->place != JSON_AT_TOP)
+		return (Flaw){"the array does not end", records->cut};
+	return (Flaw){0};
+}
+
+/* Moves back from a line's first token to the line break before it, and else stays. */
+static size_t
+with_line_break(const char *text, size_t offset)
+{
+	size_t start = offset;
+
+	while (start > 0 && (text[start - 1] == ' ' || text[start - 1] == '\t'))
+		start--;
+	return start > 0 && text[start - 1] == '\n' ? start - 1 : offset;
+}
+
+/* Goes on at the first line after "from" that can start a record. */
+static bool
+skip_record(JsonRecords *records, size_t from, size_t indentation, Error *err)
+{
+	for (const Buffer *block = &records->block;; from = 0)
+	{
+		const char *end = block->data + block->size;
+		const char *line = block->data + from;
+		size_t keep_from = block->size;
+
+		while ((line = memchr(line, '\n', end - line)))
+		{
+			const char *first = ++line;
+
+			while (first < end && (*first == ' ' || *first == '\t'))
+				first++;
+			if (first == end)
+				keep_from = line - 1 - block->data;
+			else if ((size_t) (first - line) <= indentation && !strchr("}]\r\n", *first))
+				return load_block(records, line - 1 - block->data, err);
+		}
+		if (records->is_last_block)
+		{
+			records->place = JSON_AT_TOP;
+			return load_block(records, block->size, err);
+		}
+		TRY(load_block(records, keep_from, err));
+		block->data[records->cut] = records->byte_at_cut;
+	}
+}
+
+static void
+describe_flaw(const JsonRecords *records, Flaw flaw, Error *err)
+{
+	const char *text = records->block.data + flaw.offset;
+	int room = (int) MIN(QUOTED_BYTES, records->block.size - flaw.offset);
+	int length = 0;
+
+	while (length < room && text[length] > ' ' && text[length] <= '~')
+		length++;
+	error_write(err, ERROR_INVALID_TEXT, "invalid JSON: %s, at \"%.*s\"", flaw.problem, length,
+				text);
+}
+
+/* Returns true if the record is left out, and reading goes on. */
+static bool
+reject_flawed(JsonRecords *records, Flaw flaw, Error *err)
+{
+	const char *text = records->block.data;
+	size_t start = *records->token;
+	size_t line_break;
+	bool can_skip;
+
+	while (start < records->block.size && json_is_space(text[start]))
+		start++;
+	line_break = with_line_break(text, start);
+
+	/* Within an array, the rest of a line may be any number of good records. */
+	can_skip = records->ignores_errors && (records->place == JSON_AT_TOP || line_break < start);
+
+	/* A line that is cut short takes the next record for its value, and fails only after that. */
+	if (flaw.offset > start && memmem(text + start, flaw.offset - start + 1, "\n{", 2))
+		flaw = (Flaw){UNFINISHED, start};
+	describe_flaw(records, flaw, err);
+	if (!can_skip || (records->reader && reject_needs_place(records->reader, err)))
+		json_records_locate(records, flaw.offset, NULL, err);
+	TRY(can_skip && (!records->reader || reject_record(records->reader, err)));
+
+	records->had_error = true;
 	if (records->place != JSON_AT_TOP)
-		return invalid_json(records, records->cut, "the array does not end", err);
-	records->source->facts->checked[records->morsel->number] = records->count + 1;
-	return true;
+		records->place = JSON_AT_ARRAY_START;
+	return skip_record(records, start, line_break < start ? start - line_break - 1 : 0, err);
 }
 
 bool
@@ -245,15 +322,23 @@ json_records_visit(JsonRecords *records, uint32_t most, RecordVisitor visit, voi
 		TRY(load_block(records, 0, err));
 	for (;;)
 	{
-		TRY(visit_block(records, most, visit, context, rows, err));
+		Flaw flaw = visit_block(records, most, visit, context, rows);
+
 		records->count += *rows;
 		if (*rows > 0)
 			return true;
-		if (records->fault != JSON_SOUND)
-			return invalid_json(records, records->cut, json_fault_text(records->fault), err);
-		if (records->is_last_block)
-			return finish_morsel(records, err);
+		if (!flaw.problem)
+			flaw = flaw_at_cut(records);
+		if (!flaw.problem && records->is_last_block)
+			break;
+
 		records->block.data[records->cut] = records->byte_at_cut;
-		TRY(load_block(records, *records->token, err));
+		if (flaw.problem)
+			TRY(reject_flawed(records, flaw, err));
+		else
+			TRY(load_block(records, with_line_break(records->block.data, *records->token), err));
 	}
+	if (!records->had_error)
+		records->source->facts->checked[records->morsel->number] = records->count + 1;
+	return true;
 }

@@ -4,6 +4,9 @@
  *
  * Records follow one another, or are the elements of top-level arrays.  Each
  * is checked in full, whatever is wanted of it, unless its morsel has been.
+ *
+ * Under on_error 'ignore', a bad record is taken to end before the next line
+ * that is indented no further than it, and that closes no bracket.
  */
 #ifndef DRILL_JSON_RECORDS_H
 #define DRILL_JSON_RECORDS_H
@@ -27,7 +30,10 @@ typedef struct JsonRecords
 	TextStream *stream;
 	const JsonSource *source;
 	const Morsel *morsel;
+	Reader *reader; /* that counts bad records; none during inference */
+	bool ignores_errors;
 	bool is_checked;
+	bool had_error;
 	uint64_t count;
 
 	Buffer block;
@@ -49,7 +55,7 @@ typedef struct JsonRecords
 typedef const uint32_t *(*RecordVisitor)(void *context, const JsonTokens *tokens,
 										 const uint32_t *token, uint32_t row);
 
-JsonRecords *json_records_create(Memory *memory);
+JsonRecords *json_records_create(const ReadRequest *request, Reader *reader, Memory *memory);
 
 MUST_CHECK bool json_records_start(JsonRecords *records, const JsonSource *source,
 								   const Morsel *morsel, Error *err);

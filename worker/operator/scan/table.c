@@ -18,13 +18,13 @@ is_requested(const ReadRequest *request, const Drill__ScanColumn *column, DataTy
 }
 
 static bool
-request_all_columns(Table *table, Error *err)
+request_all_columns(Table *table, Memory *memory, Error *err)
 {
 	const ReadRequest *wanted = &table->request;
 	size_t most = wanted->column_count + wanted->table_column_count;
-	ReadRequest *all = MEMORY_NEW(table->memory, ReadRequest, 1);
-	Drill__ScanColumn **columns = MEMORY_NEW(table->memory, Drill__ScanColumn *, most);
-	DataType *types = MEMORY_NEW(table->memory, DataType, most);
+	ReadRequest *all = MEMORY_NEW(memory, ReadRequest, 1);
+	Drill__ScanColumn **columns = MEMORY_NEW(memory, Drill__ScanColumn *, most);
+	DataType *types = MEMORY_NEW(memory, DataType, most);
 
 	*all = *wanted;
 	all->columns = memcpy(columns, wanted->columns, wanted->column_count * sizeof(void *));
@@ -79,7 +79,7 @@ table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
 		.rules = {access, follow_links && strcmp(follow_links, "true") == 0},
 		.memory = memory_create(memory, "listing", MEMORY_UNLIMITED),
 	};
-	return !reject_is_asked(&table->request) || request_all_columns(table, err);
+	return !reject_is_asked(&table->request) || request_all_columns(table, memory, err);
 }
 
 bool
