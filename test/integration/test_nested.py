@@ -62,6 +62,19 @@ def test_text_to_jsonb(local_db):
     same_in_each_row(local_db, "t::jsonb", "s")
 
 
+def test_brackets_and_escapes_at_every_offset(local_db):
+    texts = [json.dumps([{"k": "x" * n + odd, "l": [[odd]]}, n]) for n in range(40) for odd in ["]}", "{", '"]', "\\"]]
+    local_db.table("s", "id int, t text", enumerate(texts))
+    local_db.same("SELECT t::jsonb -> 1, t::jsonb #>> '{0,l,0,0}', t::jsonb::text FROM s")
+
+
+def test_short_texts_as_numbers(local_db):
+    texts = ["0", "007", "12345678", "123456789", "99999999", "1:", "/1", "1 ", "é", "", "true", "false", "truer", "tru"]
+    local_db.table("s", "id int, t text", enumerate(texts))
+    for target in ["int", "bigint", "boolean"]:
+        same_in_each_row(local_db, f"t::{target}", "s")
+
+
 ARRAYS = [
     (1, "a", "{a,b}", "{1,2,NULL}", "{1.50,2}"), (2, "b", "{}", "{}", "{}"), (3, None, None, None, None),
     (4, "c", '{NULL,"null",""," x\\"\\\\{,}",longer than twelve}', "{4,40000}", "{NULL,4.00}"),

@@ -136,21 +136,37 @@ cast_unchanged(Call *call, Vector *result, Error *err)
 	return true;
 }
 
-static bool
-cast_from_text(Call *call, Vector *result, Error *err)
+static ALWAYS_INLINE bool
+parse_rows(Call *call, Vector *result, TypeId id, size_t width, Error *err)
 {
-	size_t width = layout_width(result->layout);
-
 	for_each_live_row (row, call, result)
 	{
 		const StringView *text = &CALL_ARG(StringView, call, 0, row);
 		Cell cell;
 
-		TRY(cast_parse(string_bytes(text), text->length, call->type, call->environment, call->arena,
-					   &cell, err));
+		if (!spelling_parse_short(text, id, &cell))
+			TRY(cast_parse(string_bytes(text), text->length, call->type, call->environment,
+						   call->arena, &cell, err));
 		memcpy((char *) result->values + row * width, &cell, width);
 	}
 	return true;
+}
+
+/* Values taken from JSON come as text, so the commonest targets get loops of their own. */
+static bool
+cast_from_text(Call *call, Vector *result, Error *err)
+{
+	switch (call->type.id)
+	{
+		case TYPE_BOOL:
+			return parse_rows(call, result, TYPE_BOOL, sizeof(uint8_t), err);
+		case TYPE_INT4:
+			return parse_rows(call, result, TYPE_INT4, sizeof(int32_t), err);
+		case TYPE_INT8:
+			return parse_rows(call, result, TYPE_INT8, sizeof(int64_t), err);
+		default:
+			return parse_rows(call, result, call->type.id, layout_width(result->layout), err);
+	}
 }
 
 static bool

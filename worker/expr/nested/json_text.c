@@ -36,24 +36,45 @@ json_of(const StringView *view)
 
 #define BLOCK_BYTES ((ptrdiff_t) sizeof(__m128i))
 
-/* A bit for each byte of a block that has a value, and a block with those bytes marked. */
-#define BLOCK_BITS(marked) ((uint32_t) _mm_movemask_epi8(marked))
-#define BLOCK_MARK(block, byte) _mm_cmpeq_epi8(block, _mm_set1_epi8(byte))
+/* For a block of text, a bit for each byte of these kinds. */
+typedef struct Marks
+{
+	uint32_t quotes;
+	uint32_t escapes;
+	uint32_t brackets;
+} Marks;
 
-/* Near the end, takes the last block of the text instead, which started at first. */
+static ALWAYS_INLINE uint32_t
+bytes_equal(__m128i block, char byte)
+{
+	return _mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_set1_epi8(byte)));
+}
+
+/* Near the end it loads the text's last block, so there must be one. */
+static ALWAYS_INLINE Marks
+marks_at(const char *next, const char *end)
+{
+	const char *start = MIN(next, end - BLOCK_BYTES);
+	__m128i block = _mm_loadu_si128((const __m128i *) start);
+
+	/* Square and curly brackets differ in one bit. */
+	__m128i curly = _mm_or_si128(block, _mm_set1_epi8(0x20));
+
+	return (Marks){bytes_equal(block, '"') >> (next - start),
+				   bytes_equal(block, '\\') >> (next - start),
+				   (bytes_equal(curly, '{') | bytes_equal(curly, '}')) >> (next - start)};
+}
+
+/* Here and below, bytes from first on can be read. */
 static ALWAYS_INLINE const char *
 next_quote_or_escape(const char *first, const char *next, const char *end)
 {
 	for (; end - first >= BLOCK_BYTES && next < end; next += BLOCK_BYTES)
 	{
-		const char *start = MIN(next, end - BLOCK_BYTES);
-		__m128i block = _mm_loadu_si128((const __m128i *) start);
-		uint32_t found =
-			BLOCK_BITS(_mm_or_si128(BLOCK_MARK(block, '"'), BLOCK_MARK(block, '\\'))) >>
-			(next - start);
+		Marks marks = marks_at(next, end);
 
-		if (found)
-			return next + __builtin_ctz(found);
+		if (marks.quotes | marks.escapes)
+			return next + __builtin_ctz(marks.quotes | marks.escapes);
 	}
 	while (next < end && *next != '"' && *next != '\\')
 		next++;
@@ -72,41 +93,74 @@ after_string(const char *first, const char *next, const char *end, bool *has_esc
 	return end;
 }
 
-static ALWAYS_INLINE const char *
-after_value(const char *first, const char *next, const char *end, bool *has_escape)
+/* With no escape, a byte is in a string if an odd number of quotes precede it.  Null at an escape. */
+static const char *
+after_plain_container(const char *next, const char *end)
 {
+	uint32_t in_string = 0;
 	int depth = 0;
 
-	if (*next == '"')
-		return after_string(first, next, end, has_escape);
-	if (*next != '{' && *next != '[')
+	for (; next < end; next += BLOCK_BYTES)
 	{
-		while (++next < end && !json_ends_scalar(*next))
-			;
-		return next;
+		Marks marks = marks_at(next, end);
+
+		if (marks.escapes)
+			return NULL;
+		in_string = (in_string >> (BLOCK_BYTES - 1) & 1) ^ marks.quotes;
+		in_string ^= in_string << 1;
+		in_string ^= in_string << 2;
+		in_string ^= in_string << 4;
+		in_string ^= in_string << 8;
+		for (uint32_t left = marks.brackets & ~in_string; left; left &= left - 1)
+		{
+			const char *bracket = next + __builtin_ctz(left);
+
+			depth += (*bracket | 0x20) == '{' ? 1 : -1;
+			if (depth == 0)
+				return bracket + 1;
+		}
 	}
+	return end;
+}
+
+static const char *
+after_container(const char *first, const char *next, const char *end)
+{
+	const char *after = end - first >= BLOCK_BYTES ? after_plain_container(next, end) : NULL;
+	bool has_escape;
+	int depth = 0;
+
+	if (after)
+		return after;
 	do
 	{
-		/* Square and curly brackets differ in one bit. */
 		depth += ((*next | 0x20) == '{') - ((*next | 0x20) == '}');
-		next = *next == '"' ? after_string(first, next, end, has_escape) : next + 1;
+		next = *next == '"' ? after_string(first, next, end, &has_escape) : next + 1;
 	} while (depth > 0 && next < end);
 	return next;
 }
 
-/* Bytes from first on can be read. */
+/* has_escape is meaningful for a string. */
 static ALWAYS_INLINE bool
 take_value(const char *first, JsonCursor *cursor, Json *out, bool *has_escape)
 {
 	const char *next = cursor->start;
+	const char *end = cursor->end;
 
-	while (next < cursor->end && (*next == ',' || *next == ':' || (unsigned char) *next <= ' '))
+	while (next < end && (*next == ',' || *next == ':' || (unsigned char) *next <= ' '))
 		next++;
-	if (next >= cursor->end)
+	if (next >= end)
 		return false;
 	*has_escape = false;
-	*out = (Json){next, after_value(first, next, cursor->end, has_escape)};
-	cursor->start = out->end;
+	out->start = next;
+	if (*next == '"')
+		next = after_string(first, next, end, has_escape);
+	else if ((*next | 0x20) == '{')
+		next = after_container(first, next, end);
+	else
+		while (++next < end && !json_ends_scalar(*next))
+			;
+	out->end = cursor->start = next;
 	return true;
 }
 

@@ -46,4 +46,30 @@ spelling_skip_sign(const char **next, const char *end)
 	return *next < end && (**next == '-' || **next == '+') && *(*next)++ == '-';
 }
 
+/* Reads "true", "false" and up to eight digits with no loop.  False for any other spelling. */
+static ALWAYS_INLINE bool
+spelling_parse_short(const StringView *text, TypeId type, Cell *out)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101);
+	uint64_t word;
+
+	memcpy(&word, text->inline_bytes, sizeof word);
+	if (text->length - 1 >= sizeof word)
+		return false;
+	if (type == TYPE_BOOL)
+	{
+		out->boolean = memcmp(&word, "true\0\0\0", sizeof word) == 0 && text->length == 4;
+		return out->boolean || (memcmp(&word, "false\0\0", sizeof word) == 0 && text->length == 5);
+	}
+	word = (word ^ ones * '0') << (sizeof word - text->length) * 8;
+	if ((type != TYPE_INT4 && type != TYPE_INT8) || ((word | (word + ones * 6)) & ones * 0xf0))
+		return false;
+
+	/* Neighbours merge into pairs of digits, then fours, then all eight. */
+	word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+	out->int64 = (uint32_t) (word * 10000 + (word >> 32));
+	return true;
+}
+
 #endif
