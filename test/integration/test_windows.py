@@ -58,8 +58,8 @@ def test_partitions_longer_than_a_batch(db, window):
 @pytest.mark.parametrize("column", [name for name in extremes.COLUMNS if name != "j"])
 @one_worker
 def test_each_type(db, column):
-    db.same(f"SELECT id, count(*) OVER (PARTITION BY {column}), row_number() OVER (PARTITION BY b, {column} ORDER BY id)"
-            " FROM extremes")
+    db.same(f"SELECT id, count(*) OVER (PARTITION BY {column}),"
+            f" row_number() OVER (PARTITION BY b, {column} ORDER BY id) FROM extremes")
     db.same(f"SELECT id, {RANKS} FROM extremes WINDOW w AS (ORDER BY {column} DESC)")
     db.same(f"SELECT id, lag({column}) OVER w, lead({column}, 2, {column}) OVER w FROM extremes"
             " WINDOW w AS (PARTITION BY b ORDER BY id)")
