@@ -1,17 +1,21 @@
 /*
  * hook.c
- *		Ships what it can of each statement, when its execution starts.
+ *		Ships what it can of each statement, when its execution starts, and
+ *		sends the rows of one that is shipped whole.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
+#include "execute/client_rows.h"
 #include "execute/hook.h"
 #include "execute/rewrite.h"
+#include "execute/shipped_scan.h"
 #include "settings.h"
 
 static ExecutorStart_hook_type next_start;
+static ExecutorRun_hook_type next_run;
 
 /*
  * The executor keeps the rewritten statement in its own state, and frees it
@@ -48,9 +52,35 @@ start_executor(QueryDesc *query, int flags)
 		next_start(query, flags);
 }
 
+static void
+run_executor(QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once)
+{
+	DestReceiver *original = query->dest;
+	DestReceiver *faster = is_shipped_scan(query->planstate) ? client_rows_receiver(query) : NULL;
+
+	if (!faster)
+	{
+		next_run(query, direction, count, execute_once);
+		return;
+	}
+	query->dest = faster;
+	PG_TRY();
+	{
+		next_run(query, direction, count, execute_once);
+	}
+	PG_FINALLY();
+	{
+		query->dest = original;
+	}
+	PG_END_TRY();
+	pfree(faster);
+}
+
 void
 hook_install(void)
 {
 	next_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
 	ExecutorStart_hook = start_executor;
+	next_run = ExecutorRun_hook ? ExecutorRun_hook : standard_ExecutorRun;
+	ExecutorRun_hook = run_executor;
 }

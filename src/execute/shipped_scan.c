@@ -236,6 +236,13 @@ static const CustomExecMethods execution_methods = {
 	.ExplainCustomScan = explain_scan,
 };
 
+bool
+is_shipped_scan(const PlanState *node)
+{
+	return IsA(node, CustomScanState) &&
+		   ((const CustomScanState *) node)->methods == &execution_methods;
+}
+
 static Node *
 create_state(CustomScan *scan)
 {

@@ -5,6 +5,8 @@
 #ifndef DRILL_SHIPPED_SCAN_H
 #define DRILL_SHIPPED_SCAN_H
 
+#include "nodes/execnodes.h"
+
 #include "translate/shipment.h"
 
 /*
@@ -15,5 +17,7 @@
  */
 extern Plan *shipped_scan_create(const Plan *replaced, const Shipment *shipment, List *uploads,
 								 List *reasons);
+
+bool is_shipped_scan(const PlanState *node);
 
 #endif

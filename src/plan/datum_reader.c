@@ -244,8 +244,12 @@ read_strings(DatumReader *reader, const Run *run)
 }
 
 #define READ_BY_VALUE(type, make_datum, run)                                                       \
-	for (uint32 i = 0; i < (run)->count; i++)                                                      \
-	(run)->values[i] = make_datum(RUN_AT(type, run, i))
+	do                                                                                             \
+	{                                                                                              \
+		const Vector vector = *(run)->vector; /* a copy, which the stores cannot change */         \
+		for (uint32 i = 0, first = (run)->first, count = (run)->count; i < count; i++)             \
+			(run)->values[i] = make_datum(VECTOR_AT(type, &vector, first + i));                    \
+	} while (0)
 
 static void
 read_values(DatumReader *reader, const Run *run)
@@ -286,8 +290,10 @@ datum_reader_convert(DatumReader *reader, const Vector *vector, uint32 first, ui
 {
 	Run run = {vector, first, count, values, nulls};
 
-	for (uint32 i = 0; i < count; i++)
-		nulls[i] = vector_is_null(vector, first + i);
+	if (vector->nulls && vector->form != VECTOR_CONSTANT)
+		memcpy(nulls, vector->nulls + first, count);
+	else
+		memset(nulls, vector_is_null(vector, 0), count);
 	read_values(reader, &run);
 
 	/* NULLs are not checked: an outer join makes them in any domain. */

@@ -1,5 +1,6 @@
 """What it costs to get rows into PostgreSQL, and to ask a small question."""
 
+import statistics
 from contextlib import closing
 from functools import partial
 
@@ -39,20 +40,30 @@ def _first_query(session: Session, sql: str) -> Run:
         return client.run(sql)
 
 
+def _cost_of_library(session: Session, sql: str) -> float:
+    """Backends differ by a few percent whatever they have loaded, so many pairs are compared."""
+    ratios = []
+    for _ in range(15):
+        with closing(session.connect()) as loaded, closing(session.connect()) as plain:
+            loaded.run("LOAD 'drill_fdw'")
+            with_library, without = session.judge.race([partial(loaded.run, sql), partial(plain.run, sql)], 300)
+            ratios.append(with_library / without)
+    return statistics.median(ratios)
+
+
 def latency(session: Session) -> None:
     """A file of 100 rows"""
     query = "SELECT name, count(*) FROM {} WHERE id > 10 GROUP BY 1 ORDER BY 1"
     on_file, on_heap = query.format("tiny"), query.format("heap")
-    with session.lake() as client, closing(session.connect()) as plain, closing(session.connect()) as loaded:
+    with session.lake() as client:
         client.run(f"SELECT drill.attach('tiny', '{session.data.tiny()}', server => 'lake')")
         client.run("CREATE TABLE heap AS TABLE tiny; ANALYZE heap")
-        loaded.run("LOAD 'drill_fdw'")
         warm = session.judge.race([partial(client.run, sql) for sql in (on_file, on_heap)], 1000)
         first = session.judge.race([partial(_first_query, session, sql) for sql in (on_file, on_heap)], 40)
-        with_library, without = session.judge.race([partial(c.run, on_heap) for c in (loaded, plain)], 3000)
     print_table(["Query", "File, ms", "Heap table, ms"], [
         ("On an open connection", *warm), ("A new connection's first", *first),
     ])
     session.judge.at_most("On an open connection", warm[0], 1, " ms")
     session.judge.at_most("A new connection's first", first[0], 10, " ms")
-    session.judge.at_most("A heap table's query with the library loaded, within noise", with_library / without, 1.03)
+    cost = _cost_of_library(session, on_heap)
+    session.judge.at_most("A heap table's query with the library loaded (3% is noise)", cost, 1.03)
