@@ -216,7 +216,7 @@ datum_constant(Datum value, bool is_null, Oid source)
 
 	if (is_null)
 		return scalar_constant(type, NULL);
-	if (type.id == TYPE_OPAQUE && get_typtype(source) == TYPTYPE_PSEUDO)
+	if (type.id == TYPE_OPAQUE && !type_survives_round_trip(source))
 		return NULL;
 	if (type.id == TYPE_NUMERIC)
 		type = narrowest_numeric(value);

@@ -4,9 +4,18 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "datatype/timestamp.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+#include "utils/xml.h"
 
 #include "plan/types.h"
 
@@ -146,4 +155,62 @@ type_to_postgres(DataType type, int32 *typmod)
 	if (typmod)
 		*typmod = modifier;
 	return result;
+}
+
+static bool
+domain_is_validated(Oid domain)
+{
+	Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+	bool validated = true;
+
+	ScanKeyInit(&key, Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(domain));
+	scan = systable_beginscan(catalog, ConstraintTypidIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(row = systable_getnext(scan)))
+		validated &= ((Form_pg_constraint) GETSTRUCT(row))->convalidated;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return validated;
+}
+
+static bool
+fields_survive_round_trip(Oid type)
+{
+	TupleDesc fields = lookup_rowtype_tupdesc_copy(type, -1);
+
+	for (int i = 0; i < fields->natts; i++)
+		if (!TupleDescAttr(fields, i)->attisdropped &&
+			!type_survives_round_trip(TupleDescAttr(fields, i)->atttypid))
+			return false;
+	return true;
+}
+
+bool
+type_survives_round_trip(Oid type)
+{
+	char category;
+	bool is_preferred;
+
+	if (known_type(type) != TYPE_OPAQUE)
+		return true;
+
+	/* What comes back is checked, and stored values may break a constraint that is NOT VALID. */
+	if (get_typtype(type) == TYPTYPE_DOMAIN)
+		return domain_is_validated(type) &&
+			   type_survives_round_trip(
+				   GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(type)));
+	if (get_typtype(type) == TYPTYPE_COMPOSITE)
+		return fields_survive_round_trip(type);
+	if (type_is_array(type))
+		return Array_nulls && type_survives_round_trip(get_element_type(type));
+	if (type == XMLOID)
+		return xmloption == XMLOPTION_CONTENT;
+
+	/* An overloaded name is ambiguous, and types such as pg_node_tree take no input. */
+	get_type_category_preferred(type, &category, &is_preferred);
+	return type != REGPROCOID && type != REGOPEROID && get_typtype(type) != TYPTYPE_PSEUDO &&
+		   (category != TYPCATEGORY_INTERNAL || type == CHAROID);
 }

@@ -26,6 +26,9 @@ extern DataType type_of_column(Oid type, int32 typmod);
 /* An opaque type gives text.  typmod may be null. */
 extern Oid type_to_postgres(DataType type, int32 *typmod);
 
+/* Whether each value that PostgreSQL holds would come back from the workers as it went. */
+extern bool type_survives_round_trip(Oid type);
+
 /* Whether workers can hash, order and compare it for equality. */
 static inline bool
 type_is_comparable(DataType type)

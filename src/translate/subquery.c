@@ -134,7 +134,7 @@ translate_backend_parameter(Translation *translation, const Param *parameter)
 	ListCell *cell;
 
 	/* Workers hold only arrays of one dimension, and which it is cannot be known yet. */
-	if (type.id == TYPE_ARRAY || get_typtype(parameter->paramtype) == TYPTYPE_PSEUDO)
+	if (type.id == TYPE_ARRAY || !type_survives_round_trip(parameter->paramtype))
 		return translation_refuse(translation, "a parameter of type %s",
 								  format_type_be(parameter->paramtype));
 

@@ -14,12 +14,14 @@
 #include "mb/pg_wchar.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "nodes/pathnodes.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 
 #include "plan/types.h"
 #include "translate/order.h"
@@ -115,7 +117,7 @@ add_output(Translation *translation, Rel *upload, const Plan *plan, const Target
 		type = type_plain(TYPE_OPAQUE);
 
 	/* SQL_ASCII text need not be UTF-8. */
-	if (get_typtype(source) == TYPTYPE_PSEUDO || source == INTERNALOID ||
+	if (!type_survives_round_trip(source) ||
 		(GetDatabaseEncoding() == PG_SQL_ASCII && type_layout(type) == LAYOUT_STRING &&
 		 type.id != TYPE_NUMERIC))
 		return translation_refuse(translation, "sending type %s to workers",
@@ -232,17 +234,32 @@ without_bound_keys(Translation *translation, const Plan *plan, List **lifted)
 	return copy;
 }
 
+/* A partition or child is subject to the policies of the table that the query names. */
+static bool
+has_row_security(const Statement *statement, Index position)
+{
+	const RangeTblEntry *entry = rt_fetch(position, statement->planned->rtable);
+
+	for_each_item (AppendRelInfo, link, statement->planned->appendRelations)
+		if (link->child_relid == position && has_row_security(statement, link->parent_relid))
+			return true;
+	return entry->rtekind == RTE_RELATION &&
+		   check_enable_rls(entry->relid, entry->checkAsUser, true) == RLS_ENABLED;
+}
+
 /*
  * Subqueries over files go to the workers too, and whatever follows one, since
  * conditions keep their order.  A policy may be among them, and rows that it
  * hides must not leave the backend.
  */
 static List *
-lift_subqueries(const Statement *statement, Relation table, List *conditions, List **lifted)
+lift_subqueries(const Statement *statement, const Plan *scan, List **lifted)
 {
+	List *conditions = scan->qual;
 	int kept = 0;
 
-	if (table->rd_rel->relrowsecurity)
+	if (!statement_expression_reads_files(statement, conditions) ||
+		has_row_security(statement, plan_node_relation(scan)))
 		return conditions;
 	while (kept < list_length(conditions) &&
 		   !statement_expression_reads_files(statement, list_nth(conditions, kept)))
@@ -276,7 +293,7 @@ upload_translate_scan(Translation *translation, const Plan *plan, const Bitmapse
 		return NULL;
 	table = table_open(statement_relation(statement, plan)->relid, AccessShareLock);
 	scan->qual = without_bound(translation->walk, scan->qual, &lifted);
-	scan->qual = lift_subqueries(statement, table, scan->qual, &lifted);
+	scan->qual = lift_subqueries(statement, scan, &lifted);
 	if (lifted != NIL)
 		scan->plan_rows = table_rows(table);
 	table_close(table, NoLock);

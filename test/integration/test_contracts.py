@@ -257,6 +257,16 @@ def test_row_security(db, role):
         assert db.value(f"{planner} SELECT count(*) FROM t JOIN owned USING (k) WHERE 10 / owned.k > 0") == 200
 
 
+def test_rows_that_a_parents_policy_hides_are_not_uploaded(db, role):
+    db.execute(f"""
+        CREATE TABLE guarded (k int) PARTITION BY RANGE (k); CREATE TABLE guarded_rows PARTITION OF guarded DEFAULT;
+        INSERT INTO guarded SELECT generate_series(1, 50); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY few ON guarded USING (k IN (SELECT id FROM six)); GRANT SELECT ON guarded, t, six TO {role};
+        SET ROLE {role}""")
+    plan = db.plan("SELECT count(*) FROM t JOIN guarded USING (k)", analyze=True)
+    assert [upload["Actual Rows"] for upload in plan["Plans"]] == [6]
+
+
 def test_a_security_barrier_hides_rows_from_errors_and_functions(db, role):
     db.execute(f"""
         CREATE VIEW public_rows WITH (security_barrier) AS SELECT * FROM t WHERE k IN (SELECT id FROM six);

@@ -144,6 +144,25 @@ def test_uploaded_values_come_back_unchanged(db):
     assert "Upload" in db.explain(sql)
 
 
+@pytest.mark.parametrize("setup, value", [
+    ("", "(1394 + k)::oid::regproc"),
+    ("", "(SELECT ev_action FROM pg_rewrite WHERE k > 0 ORDER BY oid LIMIT 1)"),
+    ("SET array_nulls = off", "ARRAY[name, NULL]"),
+    ("SET xmloption = document", "xmlconcat(xmlelement(name a), xmlelement(name b, k))"),
+])
+def test_heap_values_whose_text_would_not_read_back(db, setup, value):
+    db.execute(f"{setup}; DROP TABLE IF EXISTS kept; CREATE TABLE kept AS SELECT k, {value} AS v FROM heap WHERE k < 9")
+    db.execute(f"ALTER TABLE kept SET SCHEMA {db.heap_schema}")
+    db.same("SELECT v FROM small JOIN kept USING (k)", whole=False)
+
+
+def test_a_heap_value_that_is_older_than_its_domains_constraint(db):
+    db.execute(f"CREATE DOMAIN {db.heap_schema}.positive AS int")
+    db.heap_table("old", "k int, v positive", [(1, -1)])
+    db.execute("ALTER DOMAIN positive ADD CHECK (VALUE > 0) NOT VALID")
+    assert db.same("SELECT v FROM small JOIN old USING (k)", whole=False) == [("-1",)]
+
+
 def test_a_cte_runs_once(db):
     sql = """WITH c AS (SELECT k, random() AS r FROM small)
              SELECT count(*) FROM c JOIN c d USING (k, r) JOIN big USING (k)"""
