@@ -27,7 +27,7 @@ extern Scalar *nested_translate_array_test(Translation *translation, const Scope
  * row.  The right side is then translated on top of the left, which the join
  * puts in the walk's lateral, and no join is left to do.
  */
-extern bool unnest_continues_left(const Plan *join);
+extern bool unnest_continues_left(const Plan *plan);
 
 extern NodeTranslator unnest_translate_scan, unnest_translate_targets;
 

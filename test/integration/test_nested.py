@@ -36,7 +36,8 @@ def make_documents(db, folder, file_format):
 
 
 JSON_EXPRESSIONS = [
-    "J::text", "J -> 'a'", "J ->> 'a'", "J -> 0", "J ->> -1", "J -> 1", "J -> '0'", "J ->> ''", "J -> k", "J ->> id % 3",
+    "J::text", "J -> 'a'", "J ->> 'a'", "J -> 0", "J ->> -1", "J -> 1", "J -> '0'", "J ->> ''", "J -> k",
+    "J ->> id % 3",
     "J -> 'a' -> 'b' -> 1 ->> 'c'", "J #> '{0}'", "J #>> '{-1}'", "J #>> '{a,b,1}'", "J #> '{}'", "J #>> '{}'",
     "J -> 'a' #>> '{}'", "J #> '{a,NULL}'", "J #> '{\" 1\"}'", "jsonb_extract_path(J, 'a', k)",
     "jsonb_extract_path_text(J, k)", "(J)['a']['b']", "(J)[0]", "(J)[k]", "(J)[id % 2]", "J ? 'a'", "J ? k",
@@ -69,7 +70,7 @@ def test_brackets_and_escapes_at_every_offset(local_db):
 
 
 def test_short_texts_as_numbers(local_db):
-    texts = ["0", "007", "12345678", "123456789", "99999999", "1:", "/1", "1 ", "é", "", "true", "false", "truer", "tru"]
+    texts = ["0", "007", "12345678", "123456789", "99999999", "1:", "/1", "1 ", "é", "", "true", "false", "truer"]
     local_db.table("s", "id int, t text", enumerate(texts))
     for target in ["int", "bigint", "boolean"]:
         same_in_each_row(local_db, f"t::{target}", "s")

@@ -32,7 +32,7 @@ typedef struct JsonTokens
 } JsonTokens;
 
 MUST_CHECK bool json_tokens_reserve(JsonTokens *tokens, size_t size, Memory *memory, Error *err);
-void json_tokens_free(void *tokens);
+void json_tokens_free(void *argument);
 
 /* Finds the tokens of size bytes.  text[nul] is a NUL, at or after their end. */
 JsonFault json_tokens_find(JsonTokens *tokens, const char *text, size_t size, size_t nul,
