@@ -177,16 +177,21 @@ bool
 order_recover(Translation *translation, const Stream *input, const List *leading,
 			  const List *columns, List **out)
 {
-	List *all = list_concat_copy(leading, columns);
-	List *head = list_truncate(list_copy(input->order), list_length(all));
+	List *head =
+		list_truncate(list_copy(input->order), list_length(leading) + list_length(columns));
+	List *earlier = list_copy(leading);
 	ListCell *cell;
 
 	foreach (cell, columns)
 	{
 		const OrderKey *model = find_key(head, lfirst(cell));
 
+		/* Its key comes no later than its own place, and may be named after a later column. */
+		List *candidates = list_truncate(list_copy(head), list_length(earlier) + 1);
+
 		if (!model)
-			model = find_stand_in(translation, order_without(head, all), lfirst(cell));
+			model = find_stand_in(translation, order_without(candidates, earlier), lfirst(cell));
+		earlier = lappend(earlier, lfirst(cell));
 		if (!model)
 			return false;
 		*out = lappend(*out, order_key_like(model, lfirst(cell)));

@@ -76,3 +76,8 @@ def test_an_aggregate_that_is_spelled_twice_runs_once(db):
     db.same(sql)
     assert db.explain(sql).count("table: fact") == 1
     db.same(sql.replace("500", "400", 1))
+
+
+@pytest.mark.parametrize("order", ["a.id DESC, a.city, b.id", "b.id DESC, a.city, a.id", "a.city, a.id DESC, b.id"])
+def test_a_window_ordered_by_both_sides_of_an_equality(db, order):
+    db.same(f"SELECT b.id, a.id, row_number() OVER (ORDER BY {order}) FROM shop a JOIN item b ON a.id = b.id")
