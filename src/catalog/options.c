@@ -148,7 +148,7 @@ static const OptionRule rules[] = {
 	{ForeignServerRelationId, "workers", check_workers, NULL},
 	{UserMappingRelationId, "secret", NULL, NULL},
 	{ForeignTableRelationId, "path", check_path, NULL},
-	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json", "csv")},
+	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json", "csv", "avro")},
 	{ForeignTableRelationId, "follow_links", check_follow_links, CHOICES("true", "false")},
 	{ForeignTableRelationId, "on_error", NULL, CHOICES("stop", "ignore")},
 	{ForeignTableRelationId, "sample_size", check_count, NULL},

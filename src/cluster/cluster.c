@@ -168,7 +168,12 @@ cluster_inspect(const Cluster *cluster, const ProtobufCMessage *request,
 	void *result = NULL;
 
 	conversation_send(conversation, 0, &envelope, (Body){.message = request});
-	answer = conversation_await(conversation);
+	while ((answer = conversation_await(conversation))->envelope->kind ==
+		   DRILL__MESSAGE_KIND__PROGRESS)
+		ereport(NOTICE,
+				errmsg("read %llu MB so far to infer the columns",
+					   (unsigned long long) (answer->envelope->bytes_read >> 20)),
+				errhint("The option sample_size makes inference read less."));
 	if (answer->envelope->kind == DRILL__MESSAGE_KIND__INSPECTED)
 		result = protobuf_c_message_unpack(reply, &allocator, zmq_msg_size(&answer->body),
 										   zmq_msg_data(&answer->body));

@@ -6,7 +6,7 @@
 
 #include <strings.h>
 
-static const Format *const formats[] = {&parquet_format, &json_format, &csv_format};
+static const Format *const formats[] = {&parquet_format, &json_format, &csv_format, &avro_format};
 
 const char *
 format_option(Drill__Option *const *options, size_t count, const char *name)

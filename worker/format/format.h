@@ -29,6 +29,9 @@ typedef struct ReadRequest
 	/* All that the table declares, wanted or not.  None during inference. */
 	Drill__ScanColumn *const *table_columns;
 	size_t table_column_count;
+
+	bool (*note_progress)(void *listener, uint64_t bytes, Error *err);
+	void *listener;
 } ReadRequest;
 
 /* Some rows of a file.  Its first byte decides which worker reads it. */
@@ -164,6 +167,14 @@ typedef struct Format
 extern const Format parquet_format;
 extern const Format json_format;
 extern const Format csv_format;
+extern const Format avro_format;
+
+/* For inference to call as it reads a file's bytes, from any thread.  Fails once that is cancelled. */
+MUST_CHECK static inline bool
+format_note_progress(const ReadRequest *request, uint64_t bytes, Error *err)
+{
+	return !request->note_progress || request->note_progress(request->listener, bytes, err);
+}
 
 /* The value of a table's option, or a null pointer. */
 const char *format_option(Drill__Option *const *options, size_t count, const char *name);

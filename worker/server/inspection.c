@@ -6,6 +6,17 @@
 #include "server/inspection.h"
 
 static void
+report_progress(void *argument, uint64_t bytes)
+{
+	Job *job = argument;
+	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__PROGRESS, job->id);
+
+	envelope.has_bytes_read = true;
+	envelope.bytes_read = bytes;
+	job_reply(job, &envelope, NULL);
+}
+
+static void
 inspection_run(Task *task)
 {
 	Job *job = (Job *) task;
@@ -13,7 +24,9 @@ inspection_run(Task *task)
 	Drill__InspectReply reply;
 	Error err;
 
-	if (inspect_run(job->request, &job->options->access, &job->stopped, job->memory, &reply, &err))
+	if (inspect_run(job->request, &job->options->access,
+					(InspectCaller){&job->stopped, report_progress, job}, job->memory, &reply,
+					&err))
 		job_reply(job, &envelope, &reply.base);
 	else
 		job_stop(job, &err);

@@ -4,12 +4,9 @@
  */
 #include "format/csv/convert.h"
 
-#include <strings.h>
-
 #include "expr/cast.h"
 #include "expr/datetime/calendar.h"
 #include "expr/number/spelling.h"
-#include "proto/array.h"
 #include "proto/decimal.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
@@ -277,79 +274,6 @@ csv_convert_decimals(const CsvField *fields, uint32_t count, DataType type, Vect
 	return true;
 }
 
-static bool
-malformed_array(CsvField field, Error *err)
-{
-	return error_set(err, ERROR_INVALID_TEXT, "malformed one-dimensional array literal: \"%.*s\"",
-					 (int) field.length, field.bytes);
-}
-
-/* Copies one element of an array literal without its quoting, and stops at what follows it. */
-static bool
-unescape_element(const char **cursor, const char *end, char *out, uint32_t *length, bool *is_null)
-{
-	const char *next = *cursor;
-	const char *start;
-	uint32_t size = 0;
-	bool is_quoted;
-
-	while (next < end && spelling_is_space(*next))
-		next++;
-	start = next;
-	is_quoted = next < end && *next == '"';
-	for (*length = 0, next += is_quoted; next < end && *next != (is_quoted ? '"' : ','); next++)
-	{
-		bool is_kept = is_quoted || !spelling_is_space(*next);
-
-		TRY(is_quoted || !strchr("{}\"", *next));
-		TRY(*next != '\\' || ++next < end);
-		out[size++] = *next;
-		*length = is_kept ? size : *length;
-	}
-	TRY(is_quoted ? next++ < end : *length > 0);
-	*is_null = *length == 4 && strncasecmp(start, "null", 4) == 0;
-	while (next < end && spelling_is_space(*next))
-		next++;
-	*cursor = next;
-	return next == end || *next == ',';
-}
-
-static bool
-convert_array(CsvField field, DataType type, const Environment *environment, Arena *arena,
-			  Cell *out, Error *err)
-{
-	SCOPED(buffer_free) Buffer array = {.memory = arena->memory};
-	Layout layout = type_layout(type);
-	const char *next = field.bytes;
-	const char *end = next + field.length;
-	char *text;
-
-	spelling_trim(&next, &end);
-	if (end - next < 2 || *next++ != '{' || *--end != '}')
-		return malformed_array(field, err);
-	TRY(text = arena_alloc_bytes(arena, field.length, err));
-	while (next < end && spelling_is_space(*next))
-		next++;
-	for (bool has_more = next < end; has_more; has_more = next++ < end)
-	{
-		uint32_t length;
-		bool is_null;
-		Cell cell;
-
-		if (!unescape_element(&next, end, text, &length, &is_null))
-			return malformed_array(field, err);
-		TRY(is_null || cast_parse(text, length, type, environment, arena, &cell, err));
-		TRY(buffer_reserve(&array, array.size + array_element_size(is_null ? NULL : &cell, layout),
-						   err));
-		array.size = array_element_write(array.data + array.size, is_null ? NULL : &cell, layout) -
-					 array.data;
-		if (array.size > STRING_MOST_BYTES)
-			return error_set(err, ERROR_LIMIT_EXCEEDED, "an array is too large");
-	}
-	out->string = string_view(array.data, array.size);
-	return string_keep(&out->string, arena, err);
-}
-
 bool
 csv_convert(CsvField field, DataType type, const Environment *environment, Arena *arena, Cell *out,
 			bool *is_null, Error *err)
@@ -360,9 +284,5 @@ csv_convert(CsvField field, DataType type, const Environment *environment, Arena
 	spelling_trim(&start, &end);
 	*is_null = start == end && type.id != TYPE_TEXT && type.id != TYPE_BPCHAR &&
 			   type.id != TYPE_BYTEA && type.id != TYPE_OPAQUE;
-	if (*is_null)
-		return true;
-	if (type.id == TYPE_ARRAY)
-		return convert_array(field, type_element(type), environment, arena, out, err);
-	return cast_parse(field.bytes, field.length, type, environment, arena, out, err);
+	return *is_null || cast_parse(field.bytes, field.length, type, environment, arena, out, err);
 }

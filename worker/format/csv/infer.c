@@ -143,6 +143,8 @@ survey_records(const Inference *inference, size_t number, Memory *memory, Error 
 		{
 			arena_reset(&arena);
 			TRY(csv_records_load(records, err));
+			TRY(format_note_progress(inference->request,
+									 text_stream_take_bytes_read(records->stream), err));
 			if (!csv_records_remain(records))
 				break;
 		}

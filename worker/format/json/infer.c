@@ -179,6 +179,8 @@ survey_records(const Inference *inference, size_t number, Memory *memory, Error 
 	for (uint64_t left = inference->most_records; left > 0 && rows > 0; left -= rows)
 	{
 		arena_reset(&survey.scratch);
+		TRY(format_note_progress(inference->request, text_stream_take_bytes_read(records->stream),
+								 err));
 		TRY(json_records_visit(records, MIN(left, BATCH_ROWS), survey_record, &survey, &rows, err));
 		if (survey.failed)
 			return json_records_locate(records, survey.failed_at, NULL, err);

@@ -7,7 +7,7 @@
 
 #include "format/parquet/binding.h"
 #include "format/parquet/entries.h"
-#include "format/parquet/speller.h"
+#include "format/speller.h"
 
 /* The leaves are the binding's.  The selection counts from first_row of the row group. */
 MUST_CHECK bool assemble_column(const Binding *binding, Entries *const *leaves, int64_t first_row,

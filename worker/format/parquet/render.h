@@ -10,7 +10,7 @@
 
 #include "format/parquet/entries.h"
 #include "format/parquet/schema.h"
-#include "format/parquet/speller.h"
+#include "format/speller.h"
 
 typedef struct Renderer
 {

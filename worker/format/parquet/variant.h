@@ -5,7 +5,7 @@
 #ifndef DRILL_PARQUET_VARIANT_H
 #define DRILL_PARQUET_VARIANT_H
 
-#include "format/parquet/speller.h"
+#include "format/speller.h"
 
 #define VARIANT_MOST_DEPTH 1000
 

@@ -4,17 +4,34 @@
  */
 #include "operator/inspect/inspection.h"
 
-#include "operator/inspect.h"
+#include "base/clock.h"
+
+#define REPORT_NANOSECONDS (UINT64_C(5) * 1000000000)
 
 bool
 inspection_check(const Inspection *inspection, Error *err)
 {
-	return !*inspection->cancelled || error_set(err, ERROR_CANCELED, "the request was cancelled");
+	return !*inspection->caller.cancelled ||
+		   error_set(err, ERROR_CANCELED, "the request was cancelled");
 }
 
 static bool
 check_cancelled(const void *inspection, Error *err)
 {
+	return inspection_check(inspection, err);
+}
+
+static bool
+note_progress(void *listener, uint64_t bytes, Error *err)
+{
+	Inspection *inspection = listener;
+	uint64_t total = inspection->bytes_read += bytes;
+	uint64_t last = inspection->reported_at;
+	uint64_t now = clock_nanoseconds();
+
+	if (now - last >= REPORT_NANOSECONDS &&
+		atomic_compare_exchange_strong(&inspection->reported_at, &last, now))
+		inspection->caller.report(inspection->caller.argument, total);
 	return inspection_check(inspection, err);
 }
 
@@ -43,15 +60,20 @@ inspection_describe(const Inspection *inspection, size_t position, bool infer, M
 }
 
 bool
-inspect_run(const Drill__InspectRequest *request, const FileAccess *access,
-			const atomic_bool *cancelled, Memory *memory, Drill__InspectReply *reply, Error *err)
+inspect_run(const Drill__InspectRequest *request, const FileAccess *access, InspectCaller caller,
+			Memory *memory, Drill__InspectReply *reply, Error *err)
 {
-	Inspection inspection = {.cancelled = cancelled, .arena.memory = memory, .reply = reply};
+	Inspection inspection = {.caller = caller,
+							 .reported_at = clock_nanoseconds(),
+							 .arena.memory = memory,
+							 .reply = reply};
 	const Environment *environment;
 
 	drill__inspect_reply__init(reply);
 	TRY(environment_create(request->environment, memory, &environment, err));
 	TRY(table_init(&inspection.table, request->scan, access, environment, memory, err));
+	inspection.table.request.note_progress = note_progress;
+	inspection.table.request.listener = &inspection;
 	TRY(table_locate(&inspection.table, err));
 	switch (request->kind)
 	{

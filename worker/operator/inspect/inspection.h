@@ -7,12 +7,15 @@
 
 #include <stdatomic.h>
 
+#include "operator/inspect.h"
 #include "operator/scan/prune.h"
 
 typedef struct Inspection
 {
 	Table table;
-	const atomic_bool *cancelled;
+	InspectCaller caller;
+	_Atomic uint64_t bytes_read;
+	_Atomic uint64_t reported_at;
 	Listing listing;
 	Arena arena; /* for the reply; not for use while files are being visited */
 	Drill__InspectReply *reply;

@@ -2,8 +2,8 @@
  * speller.h
  *		Writes single values as JSON, the way to_jsonb does in the time zone UTC.
  */
-#ifndef DRILL_PARQUET_SPELLER_H
-#define DRILL_PARQUET_SPELLER_H
+#ifndef DRILL_SPELLER_H
+#define DRILL_SPELLER_H
 
 #include "base/arena.h"
 #include "expr/environment.h"

@@ -2,7 +2,7 @@
  * speller.c
  *		Writes single values as JSON.
  */
-#include "format/parquet/speller.h"
+#include "format/speller.h"
 
 #include <math.h>
 
