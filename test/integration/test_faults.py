@@ -8,8 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from support import watch
+from support import parquet, watch
 from support.lake import Lake
+from support.parquet import Column, types
 from support.sandbox import wait_until
 from support.server import Server
 
@@ -58,6 +59,26 @@ def test_statement_timeout(lake, workers):
     assert lake.error(f"SET statement_timeout = 300; {ENDLESS}").pgcode == "57014"
     watch.wait_until_idle(workers)
     assert_usable(lake)
+
+
+@pytest.mark.parametrize("condition", [
+    "s ~ '(a|aa)+a{50}[xy]'",
+    "s LIKE '%' || repeat('a_', 500) || 'b%'",
+    "translate(s, repeat('x', 2000), '') = ''",
+    "btrim(s, repeat('x', 200000) || 'a') = ''",
+])
+def test_a_timeout_within_one_slow_batch(new_db, new_cluster, folder, condition):
+    cluster = new_cluster(1)
+    lake = new_db(mode="hash", cluster=cluster)
+    rows = [("a" * 20000, n) for n in range(2000)]
+    parquet.write(folder / "a.parquet", [Column("a", types.STRING), Column("n", types.INT32)], rows)
+    lake.foreign_table("t", "a text, n int", folder)
+    sql = f"SELECT count(*) FROM (SELECT a || n AS s FROM t) x WHERE {condition}"
+    assert lake.error(f"SET statement_timeout = 300; {sql}").pgcode == "57014"
+    worker = cluster.daemons[0].pid
+    ticks_at_timeout = watch.cpu_ticks(worker)
+    watch.wait_until_idle([worker])
+    assert watch.cpu_ticks(worker) - ticks_at_timeout < 50
 
 
 def test_a_client_that_hangs_up(lake, workers):

@@ -137,3 +137,11 @@ def test_the_greatest_are_found_at_either_end(new_cluster, new_db, folder, files
     sql = "SELECT n FROM t ORDER BY n DESC LIMIT 2"
     assert db.execute(sql) == [(49999,), (49998,)]
     assert scan_metrics(db, sql)["Row Groups Skipped"] >= 20
+
+
+@pytest.mark.parametrize("value", ["lpad(s, 100000)", "lpad(s || n, 100000)", "repeat('x', 100000) || n"])
+def test_a_batch_of_long_results_is_built_in_parts(new_db, value):
+    db = new_db()
+    db.table("t", "n int, s text", "SELECT n, 'v' || n % 1500 FROM generate_series(1, 3000) n", files=1)
+    db.execute("SET drill.query_memory = '64MB'")
+    assert db.execute(f"SELECT min(octet_length({value})) >= 100000, sum(n) FROM t") == [(True, 4501500)]

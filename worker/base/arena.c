@@ -79,6 +79,16 @@ arena_take(Arena *arena, size_t size)
 	return block;
 }
 
+size_t
+arena_used(const Arena *arena)
+{
+	size_t size = 0;
+
+	for (const ArenaChunk *chunk = arena->used; chunk; chunk = chunk->next)
+		size += chunk->size;
+	return size - (arena->end - arena->next);
+}
+
 void
 arena_reset(Arena *arena)
 {

@@ -39,6 +39,9 @@ arena_alloc_bytes(Arena *arena, size_t size, Error *err)
 	return arena->next - size;
 }
 
+/* About how much has been allocated since the last reset. */
+size_t arena_used(const Arena *arena);
+
 /* Forgets all allocations, and keeps the memory for the next ones. */
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);

@@ -6,12 +6,34 @@
 
 #include "expr/evaluate/branch.h"
 
+/* What one run should build at most, and the rows of the run that finds out how much it does. */
+#define RUN_BYTES ((size_t) 4 << 20)
+#define TRIAL_ROWS 32
+
 struct Program
 {
 	Graph graph;
 	ProgramScope scope;
+	bool builds_strings;
 	Lane **lanes; /* each made by its own thread, when it is first used */
 };
+
+static bool
+any_builds_strings(Drill__Expr *const *expressions, size_t count)
+{
+	DataType type;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		const Drill__Expr *expr = expressions[i];
+
+		if ((expr->kind == DRILL__EXPR_KIND__CALL && type_decode(expr->type, &type) &&
+			 type_layout(type) == LAYOUT_STRING) ||
+			any_builds_strings(expr->args, expr->n_args))
+			return true;
+	}
+	return false;
+}
 
 bool
 program_compile(Drill__Expr *const *expressions, size_t count, const ProgramScope *scope,
@@ -22,6 +44,7 @@ program_compile(Drill__Expr *const *expressions, size_t count, const ProgramScop
 	program->scope = *scope;
 	program->lanes = MEMORY_NEW(scope->memory, Lane *, scope->lanes);
 	TRY(graph_build(expressions, count, scope, &program->graph, err));
+	program->builds_strings = any_builds_strings(expressions, count);
 	*out = program;
 	return true;
 }
@@ -77,7 +100,21 @@ program_run(Program *program, int lane, const Batch *input, Vector *results, Err
 		else
 			TRY(frame_evaluate(&frame, root, &results[i], err));
 	}
+	if (program->builds_strings && input->rows > 0)
+		frame.lane->row_bytes = arena_used(frame.arena) / input->rows + 1;
 	return true;
+}
+
+uint32_t
+program_most_rows(const Program *program, int number)
+{
+	const Lane *lane = program->lanes[number];
+
+	if (!program->builds_strings)
+		return BATCH_ROWS;
+	if (!lane || lane->row_bytes == 0)
+		return TRIAL_ROWS;
+	return (uint32_t) MIN(RUN_BYTES / lane->row_bytes + 1, BATCH_ROWS);
 }
 
 bool

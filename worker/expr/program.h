@@ -42,6 +42,12 @@ MUST_CHECK bool program_run(Program *program, int lane, const Batch *input, Vect
 							Error *err);
 
 /*
+ * The most rows that the lane's next program_run should be given.  It is below
+ * BATCH_ROWS until it is known that the values which the program builds are short.
+ */
+uint32_t program_most_rows(const Program *program, int lane);
+
+/*
  * Takes the expressions as conditions, and lists the rows that pass them all.
  * One that can fail sees only the rows that passed those before it.  *rows is
  * the program's own memory.

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/pool.h"
 #include "format/reject.h"
@@ -192,9 +193,7 @@ fragment_cancel(Fragment *fragment)
 bool
 fragment_check(const Fragment *fragment, Error *err)
 {
-	if (atomic_load_explicit(&fragment->stopped, memory_order_relaxed))
-		return error_set(err, ERROR_CANCELED, "the query was canceled on a worker");
-	return true;
+	return cancel_check_flag(&fragment->stopped, err);
 }
 
 static Progress
@@ -223,8 +222,10 @@ run_slice(Fragment *fragment, int lane, Error *err)
 		TRY(fragment_check(fragment, err));
 		TRY(memory_check(fragment->memory, err));
 		watch = operator_start_timing();
+		cancel_flag = &fragment->stopped;
 		progress =
 			phase->step ? phase->step(phase->owner, lane, err) : drain_step(phase, lane, err);
+		cancel_flag = NULL;
 		operator_stop_timing(phase->owner, lane, watch);
 		if (progress != PROGRESS_MORE || (watch.start > deadline && pool_has_backlog()))
 			return progress;

@@ -7,7 +7,10 @@
 typedef struct LANE_ALIGNED ProjectLane
 {
 	Batch input;
-	size_t next_list; /* 0 when the input is used up */
+	uint32_t taken; /* of its rows */
+	Batch part;
+	Vector *slices;
+	size_t next_list; /* 0 when the part is used up */
 	Vector *results;
 } ProjectLane;
 
@@ -18,23 +21,44 @@ typedef struct Project
 	ProjectLane *lanes;
 } Project;
 
+/* Takes the input's next rows: fewer than all where the expressions build long values. */
+static void
+take_part(Operator *self, int lane)
+{
+	const Project *project = self->state;
+	ProjectLane *state = &project->lanes[lane];
+	uint32_t rows = state->input.rows - state->taken;
+
+	for (size_t i = 0; i < project->list_count; i++)
+		rows = MIN(rows, program_most_rows(project->lists[i], lane));
+	state->part = (Batch){rows, state->taken == 0 ? state->input.columns : state->slices};
+	for (uint32_t i = 0; state->taken > 0 && i < self->inputs[0]->width; i++)
+		state->slices[i] = vector_slice(&state->input.columns[i], state->taken);
+	state->taken += rows;
+}
+
 static Progress
 project_next(Operator *self, int lane, Batch *out, Error *err)
 {
 	Project *project = self->state;
 	ProjectLane *state = &project->lanes[lane];
 
-	if (state->next_list == 0)
+	if (state->next_list == 0 && state->taken == state->input.rows)
 	{
-		Progress progress = operator_next(self->inputs[0], lane, &state->input, err);
+		Batch input;
+		Progress progress = operator_next(self->inputs[0], lane, &input, err);
 
 		if (progress != PROGRESS_MORE)
 			return progress;
+		state->input = input;
+		state->taken = 0;
 	}
-	*out = (Batch){state->input.rows, state->results};
+	if (state->next_list == 0)
+		take_part(self, lane);
+	*out = (Batch){state->part.rows, state->results};
 	if (out->rows > 0)
 	{
-		TRY(program_run(project->lists[state->next_list], lane, &state->input, out->columns, err));
+		TRY(program_run(project->lists[state->next_list], lane, &state->part, out->columns, err));
 		state->next_list = (state->next_list + 1) % project->list_count;
 	}
 	return PROGRESS_MORE;
@@ -74,7 +98,10 @@ project_create(Operator *self, Error *err)
 
 	project->lanes = MEMORY_NEW(self->memory, ProjectLane, self->lanes);
 	for (int lane = 0; lane < self->lanes; lane++)
+	{
+		project->lanes[lane].slices = MEMORY_NEW(self->memory, Vector, self->inputs[0]->width);
 		project->lanes[lane].results = MEMORY_NEW(self->memory, Vector, self->width);
+	}
 	self->next = project_next;
 	return true;
 }

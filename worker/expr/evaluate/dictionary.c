@@ -11,6 +11,10 @@
 /* A costly expression is worth evaluating for so many entries per row seen. */
 #define COSTLY_ENTRIES_PER_ROW 4
 
+/* Results that seem to be this long each are not built for a whole dictionary of any size. */
+#define LONG_RESULT_BYTES 1024
+#define MOST_LONG_RESULTS_BYTES ((size_t) 4 << 20)
+
 typedef enum ResultsState
 {
 	RESULTS_PENDING,
@@ -121,8 +125,11 @@ evaluate_all(Lane *lane, const Node *node, const Vector *column, DictionaryResul
  * the loss where few more follow.
  */
 static bool
-pays(const DictionaryResults *results, const Node *node, const Vector *column)
+pays(const Lane *lane, const DictionaryResults *results, const Node *node, const Vector *column)
 {
+	if (lane->row_bytes > LONG_RESULT_BYTES &&
+		lane->row_bytes * column->dictionary_size > MOST_LONG_RESULTS_BYTES)
+		return false;
 	if (column->dictionary_id == 0)
 		return column->dictionary_size <= results->rows_seen / 2;
 	return column->dictionary_size <=
@@ -198,7 +205,7 @@ dictionary_evaluate(Frame *frame, const Node *node, Vector *out)
 																		 : ~lane->calls,
 									   .arena = results->arena};
 	results->rows_seen += frame->rows;
-	if (results->state == RESULTS_PENDING && pays(results, node, &column))
+	if (results->state == RESULTS_PENDING && pays(lane, results, node, &column))
 		results->state =
 			evaluate_all(lane, node, &column, results, &ignored) ? RESULTS_READY : RESULTS_FAILED;
 	if (results->state != RESULTS_READY)

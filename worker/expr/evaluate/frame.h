@@ -32,6 +32,8 @@ typedef struct Lane
 	Arena batch;   /* lasts until the lane's next call */
 	Arena entries; /* while part of a dictionary is evaluated */
 	Arena kept;	   /* lasts as long as the program */
+
+	size_t row_bytes; /* that the last run built for each row; 0 if that is not measured */
 } Lane;
 
 typedef struct Frame

@@ -227,8 +227,9 @@ sift_by_prefix(const Pattern *pattern, const StringView *strings, uint32_t rows,
 		   pattern->segments[1].text.length == 0;
 }
 
-static void
-match_column(const Pattern *pattern, const StringView *strings, uint32_t rows, uint8_t *out)
+static bool
+match_column(const Pattern *pattern, const StringView *strings, uint32_t rows, uint8_t *out,
+			 Error *err)
 {
 	const Segment *needle = pattern->segments[0].text.length == 0 ? best_needle(pattern) : NULL;
 
@@ -236,14 +237,18 @@ match_column(const Pattern *pattern, const StringView *strings, uint32_t rows, u
 	{
 		text_kernels()->contain(strings, rows, needle->text, out);
 		if (pattern->count == 3 && pattern->segments[2].text.length == 0)
-			return;
+			return true;
 	}
 	else if (sift_by_prefix(pattern, strings, rows, out))
-		return;
+		return true;
 
 	for (uint32_t row = 0; row < rows; row++)
 		if (out[row])
+		{
+			TRY(cancel_check(err));
 			out[row] = matches(pattern, span_of(&strings[row]));
+		}
+	return true;
 }
 
 bool
@@ -262,16 +267,13 @@ function_like(Call *call, Vector *result, Error *err)
 	{
 		TRY(compile(pattern, text_argument(call, 1, 0), err));
 		if (!pattern->ends_in_escape)
-		{
-			match_column(pattern, call->args[0].values, call->rows, out);
-			return true;
-		}
+			return match_column(pattern, call->args[0].values, call->rows, out, err);
 	}
 
 	memset(out, 0, call->rows);
 	for_each_live_row (row, call, result)
 	{
-		TRY(compile(pattern, text_argument(call, 1, row), err));
+		TRY(cancel_check(err) && compile(pattern, text_argument(call, 1, row), err));
 		out[row] = matches(pattern, text_argument(call, 0, row));
 		if (out[row] && pattern->ends_in_escape)
 			return error_set(err, ERROR_INVALID_ESCAPE,

@@ -30,6 +30,7 @@ start_row(Call *call, uint32_t row, Error *err)
 		state->matcher = matcher_create(text_argument(call, 1, row), call->collation, call->memory);
 		state->joined.memory = call->memory;
 	}
+	TRY(cancel_check(err));
 	TRY(matcher_start(state->matcher, text_argument(call, 0, row), err));
 	return state->matcher;
 }

@@ -5,6 +5,7 @@
 #ifndef DRILL_TEXT_RESULT_H
 #define DRILL_TEXT_RESULT_H
 
+#include "base/cancel.h"
 #include "expr/call.h"
 #include "expr/text/utf8.h"
 
@@ -67,7 +68,7 @@ text_map(Call *call, Vector *result, TextRowFunction function, Error *err)
 
 	for_each_live_row (row, call, result)
 	{
-		TRY(function(call, row, &out[row], err));
+		TRY(cancel_check(err) && function(call, row, &out[row], err));
 	}
 	return true;
 }

@@ -54,6 +54,7 @@ function_strpos(Call *call, Vector *result, Error *err)
 		Span needle = text_argument(call, 1, row);
 		uint32_t at = needle.length > 0 ? find_from(text, 0, needle) : 0;
 
+		TRY(cancel_check(err));
 		if (needle.length > 0 && at == text.length)
 			out[row] = 0;
 		else

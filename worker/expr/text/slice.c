@@ -92,7 +92,7 @@ set_holds(Span set, Span text, uint32_t start, uint32_t end)
 }
 
 static ALWAYS_INLINE bool
-trim(Call *call, Vector *result, bool left, bool right)
+trim(Call *call, Vector *result, bool left, bool right, Error *err)
 {
 	StringView *out = text_results(call, result);
 	bool is_binary = text_is_binary(call);
@@ -104,6 +104,7 @@ trim(Call *call, Vector *result, bool left, bool right)
 		uint32_t start = 0;
 		uint32_t end = text.length;
 
+		TRY(cancel_check(err));
 		while (left && start < end)
 		{
 			uint32_t next = is_binary ? start + 1 : utf8_next(text, start);
@@ -128,17 +129,17 @@ trim(Call *call, Vector *result, bool left, bool right)
 bool
 function_btrim(Call *call, Vector *result, Error *err)
 {
-	return trim(call, result, true, true);
+	return trim(call, result, true, true, err);
 }
 
 bool
 function_ltrim(Call *call, Vector *result, Error *err)
 {
-	return trim(call, result, true, false);
+	return trim(call, result, true, false, err);
 }
 
 bool
 function_rtrim(Call *call, Vector *result, Error *err)
 {
-	return trim(call, result, false, true);
+	return trim(call, result, false, true, err);
 }
