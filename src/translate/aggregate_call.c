@@ -12,6 +12,7 @@
 #include "proto/array.h"
 #include "translate/aggregate_call.h"
 #include "translate/function.h"
+#include "translate/zero_default.h"
 
 /* A sum has so many more digits than its values.  Workers fail one that outgrows them. */
 #define SUM_EXTRA_DIGITS 13
@@ -180,9 +181,29 @@ sum_type(DataType value)
 }
 
 static Scalar *
+add_sum(const Spelling *spelling, Scalar *value)
+{
+	return add_call(spelling, AGG_SUM, sum_type(value->type), list_make1(value));
+}
+
+static Scalar *
 spell_sum(const Spelling *spelling)
 {
-	return add_call(spelling, AGG_SUM, sum_type(spelling->arg->type), list_make1(spelling->arg));
+	ZeroDefault parts;
+	Spelling zeros = *spelling;
+	Scalar *zero = scalar_constant(type_numeric(1, 0), &(Cell){.int64 = 0});
+	Scalar *sum;
+	Scalar *has_zero;
+
+	if (spelling->use->distinct || !zero_default_split(spelling->arg, &parts))
+		return add_sum(spelling, spelling->arg);
+
+	/* Zeros show in a sum only where there is nothing else. */
+	sum = add_sum(spelling, parts.value);
+	zeros.arg = parts.is_zero;
+	has_zero = scalar_test(FN_GREATER, list_make2(spell_count(&zeros), scalar_int8(0)));
+	return scalar_coalesce(list_make2(
+		sum, scalar_case(list_make3(has_zero, zero, scalar_constant(zero->type, NULL)))));
 }
 
 static Scalar *

@@ -81,3 +81,13 @@ def test_an_aggregate_that_is_spelled_twice_runs_once(db):
 @pytest.mark.parametrize("order", ["a.id DESC, a.city, b.id", "b.id DESC, a.city, a.id", "a.city, a.id DESC, b.id"])
 def test_a_window_ordered_by_both_sides_of_an_equality(db, order):
     db.same(f"SELECT b.id, a.id, row_number() OVER (ORDER BY {order}) FROM shop a JOIN item b ON a.id = b.id")
+
+
+@pytest.mark.parametrize(
+    "value", ["CASE WHEN k < 3 THEN v ELSE 0 END", "CASE k WHEN 1 THEN 0 WHEN 4 THEN v * v ELSE v END", "coalesce(v, 0)"]
+)
+def test_sums_with_a_zero_default_keep_their_scale(db, value):
+    db.table("m", "k int, v numeric(9,2)", [(1, "1.50"), (1, None), (2, None), (3, "2.25"), (4, "0.00"), (4, None)])
+    db.same(f"SELECT k, sum({value}), avg({value}), sum({value}) FILTER (WHERE v > 2) FROM m GROUP BY ROLLUP (k)")
+    db.same(f"SELECT k, sum({value}) OVER (ORDER BY k DESC) FROM m")
+    db.same(f"SELECT sum({value}) FROM m WHERE k > 9")
