@@ -260,3 +260,10 @@ def test_formats_mix_in_one_table(db, folder):
     attach(db, folder)
     assert describe(db, folder) == [("n", "bigint"), ("note", "text"), ("k", "integer")]
     assert db.execute("SELECT * FROM t ORDER BY k") == [(1, None, 1), (2**40, None, 2), (None, "x", 3)]
+
+
+def test_text_that_becomes_nested_stays_readable(local_db, folder):
+    parquet.write(folder / "a.parquet", [Column(name, types.STRING) for name in "abc"], [("x", "y", "007")])
+    json_lines.write(folder / "b.jsonl", [{"a": {"k": 1}, "b": [1, 2], "c": 5}])
+    local_db.execute("SELECT drill.attach('reshaped', %s)", [str(folder)])
+    assert local_db.execute("SELECT * FROM reshaped ORDER BY c") == [("x", "y", "007"), ('{"k": 1}', "[1, 2]", "5")]

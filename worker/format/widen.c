@@ -35,6 +35,7 @@ widen_merge(TypeSet *set, const TypeSet *other)
 	set->elements |= other->elements;
 	set->has_untyped_array |= other->has_untyped_array;
 	set->is_schemaless |= other->is_schemaless;
+	set->has_plain_text |= other->has_plain_text;
 	set->is_unbounded |= other->is_unbounded;
 	set->whole_digits = MAX(set->whole_digits, other->whole_digits);
 	set->scale = MAX(set->scale, other->scale);
@@ -58,6 +59,7 @@ widen_add(TypeSet *set, const FieldFacts *field, bool is_schemaless)
 		return;
 	}
 	*(is_array ? &one.elements : &one.scalars) = BIT(type.id);
+	one.has_plain_text = !is_schemaless && (one.scalars & (BIT(TYPE_TEXT) | BIT(TYPE_BYTEA)));
 	if (type_is_integer(type))
 		one.whole_digits = type.id == TYPE_INT2 ? 5 : type.id == TYPE_INT4 ? 10 : 19;
 	else if (type.id == TYPE_NUMERIC)
@@ -89,8 +91,8 @@ widen_result(const TypeSet *set, const char **type_name)
 	DataType type = type_plain(common_type(set, set->scalars | set->elements));
 
 	*type_name = NULL;
-	if (is_array && (set->scalars != 0 || type.id == TYPE_JSONB))
-		return type_plain(TYPE_JSONB);
+	if (type.id == TYPE_JSONB || (is_array && set->scalars != 0))
+		return type_plain(set->has_plain_text ? TYPE_TEXT : TYPE_JSONB);
 	if (type.id == TYPE_OPAQUE)
 		*type_name = set->opaque_name;
 	if (type.id == TYPE_NUMERIC && !set->is_unbounded &&

@@ -14,6 +14,7 @@ typedef struct TypeSet
 	uint32_t elements; /* the same, of arrays */
 	bool has_untyped_array;
 	bool is_schemaless;
+	bool has_plain_text; /* which a jsonb column would take for JSON, and fail to parse */
 
 	/* Of the numbers among both. */
 	bool is_unbounded;
