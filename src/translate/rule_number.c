@@ -232,6 +232,55 @@ cannot_fail(FunctionId id, const Scalar *left, const Scalar *right)
 		   (type_is_integer(left->type) ? divisor != -1 : is_bounded(left->type));
 }
 
+/* A result of a CASE or COALESCE as it was before it was widened, if it had bounds; else null. */
+static Scalar *
+bounded_branch(const Scalar *branch)
+{
+	Scalar *original = scalar_is_call(branch, FN_WIDEN) ? linitial(branch->args) : NULL;
+	Int128 digits;
+	int scale;
+
+	if (exact_constant(branch, &digits, &scale))
+		return exact_constant_as(digits, scale,
+								 type_numeric(Max(digit_count(digits), scale), scale));
+	return original && is_bounded(original->type) ? original : NULL;
+}
+
+/*
+ * The results of "coalesce(discount, 0)" differ in scale, so they are text.  But a sum
+ * shows the larger scale of its terms, so beside a term that has at least their scale they
+ * can all take that one.  Returns the term itself if they cannot.
+ */
+static Scalar *
+term_at_scale(Scalar *term, int scale)
+{
+	bool is_case = term->kind == SCALAR_CASE;
+	List *args = NIL;
+
+	if (term->type.scale != SCALE_VARIES || scale == SCALE_VARIES ||
+		!(is_case || term->kind == SCALAR_COALESCE))
+		return term;
+	for_each_item (Scalar, arg, term->args)
+	{
+		bool is_condition =
+			is_case && arg_index % 2 == 0 && arg_index < list_length(term->args) - 1;
+		Scalar *branch;
+
+		if (is_condition || (arg->kind == SCALAR_CONSTANT && arg->is_null))
+		{
+			args = lappend(
+				args, is_condition ? arg : scalar_constant(numeric_type(true, 0, scale), NULL));
+			continue;
+		}
+		branch = bounded_branch(arg);
+		if (!branch || branch->type.scale > scale)
+			return term;
+		args = lappend(args,
+					   scalar_widen(branch, numeric_type(true, whole_digits(branch->type), scale)));
+	}
+	return is_case ? scalar_case(args) : scalar_coalesce(args);
+}
+
 Scalar *
 function_arithmetic(FunctionId id, Scalar *left, Scalar *right)
 {
@@ -244,6 +293,11 @@ function_arithmetic(FunctionId id, Scalar *left, Scalar *right)
 
 	left = function_cast_number(left, type);
 	right = function_cast_number(right, type);
+	if (type.id == TYPE_NUMERIC && (id == FN_ADD || id == FN_SUBTRACT))
+	{
+		left = term_at_scale(left, right->type.scale);
+		right = term_at_scale(right, left->type.scale);
+	}
 	if (type.id == TYPE_NUMERIC)
 		type = numeric_result(id, left->type, right->type);
 	return scalar_call(cannot_fail(id, left, right) ? safe[id] : id, type, list_make2(left, right),

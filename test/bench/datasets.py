@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from support import avro
+
 from .peer import Peer, open_generator, open_peer
 
 _SCRIPTS = Path(__file__).with_name("data")
@@ -86,6 +88,29 @@ def _write_flat(scale: float, folder: Path) -> None:
         _export(peer, "views", folder / "views.jsonl", "(FORMAT json)")
 
 
+# By DuckDB's type: Avro's, and the SQL for the value that is stored.
+_AVRO_TYPES = {
+    "BIGINT": ("long", "{}"),
+    "INTEGER": ("int", "{}"),
+    "SMALLINT": ("int", "{}"),
+    "BOOLEAN": ("boolean", "{}"),
+    "DOUBLE": ("double", "{}"),
+    "VARCHAR": ("string", "{}"),
+    "DATE": ({"type": "int", "logicalType": "date"}, "{} - DATE '1970-01-01'"),
+    "TIMESTAMP": ({"type": "long", "logicalType": "local-timestamp-micros"}, "epoch_us({})"),
+    "DECIMAL(12,2)": ({"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2},
+                      "unhex(printf('%012x', ({} * 100)::BIGINT))"),
+}
+
+
+def _write_avro(source: Path, folder: Path) -> None:
+    with open_peer({"views": f"'{source}'"}) as peer:
+        columns = {name: _AVRO_TYPES[kind] for name, kind, *_ in peer.run("DESCRIBE views").rows}
+        rows = peer.run(f"SELECT {', '.join(sql.format(name) for name, (_, sql) in columns.items())} FROM views").rows
+    schema = avro.record(**{name: ["null", kind] for name, (kind, _) in columns.items()})
+    (folder / "views.avro").write_bytes(avro.container(schema, rows, "snappy"))
+
+
 def _write_small_files(folder: Path) -> None:
     with _open_script("weblog", 0.5) as peer:
         peer.run(f"SET threads = 1; CREATE TABLE dealt AS SELECT *, rowid * {SMALL_FILES} // 1000000 AS n FROM views")
@@ -134,6 +159,10 @@ class Datasets:
     def flat(self) -> Path:
         """The same page views, an eighth as many as weblog's, as views.parquet, views.csv and views.jsonl."""
         return self._scaled("flat", _write_flat)
+
+    def avro(self) -> Path:
+        """Those page views again, as views.avro."""
+        return self._folder(f"avro-{self.scale:g}", partial(_write_avro, self.flat() / "views.parquet"))
 
     def small_files(self) -> Path:
         """A million page views, whatever the scale."""

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from . import workload
-from .measure import Run
+from .measure import Run, print_table
 from .peer import Peer, open_peer
 from .session import Client, Session
 from .workload import QUERIES, Query, read_queries
@@ -24,12 +24,11 @@ _PEER_EVENT_COLUMNS = {
 }
 
 
-def _declare_views(client: Client, flat: Path, options: str) -> None:
-    """The table `views`, with the columns of the Parquet file."""
+def _declare_views(client: Client, flat: Path, options: str, table: str = "views") -> None:
+    """A table with the columns of the Parquet file."""
     described = client.run(f"SELECT * FROM drill.describe('{flat}/views.parquet', server => 'lake')").rows
     columns = ", ".join(f"{name} {kind}" for name, kind, *_ in described)
-    client.run("DROP FOREIGN TABLE IF EXISTS views")
-    client.run(f"CREATE FOREIGN TABLE views ({columns}) SERVER lake OPTIONS ({options})")
+    client.run(f"CREATE FOREIGN TABLE {table} ({columns}) SERVER lake OPTIONS ({options})")
 
 
 def _declare_events(client: Client, file: Path) -> None:
@@ -93,3 +92,23 @@ def json(session: Session) -> None:
         _declare_events(client, file)
         times = _first_reads(session, client, peer, file)
     workload.report(session, "First read of JSON", times, 1.3)
+
+
+def avro(session: Session) -> None:
+    """Avro, which DuckDB reads only with an extension, beside the same rows in other formats"""
+    flat = session.data.flat()
+    options = {
+        "Avro": f"path '{session.data.avro()}'",
+        "CSV": f"path '{flat}/views.csv', header 'true'",
+        "JSON": f"path '{flat}/views.jsonl'",
+        "Parquet": f"path '{flat}/views.parquet'",
+    }
+    rows: list[list[str | float]] = []
+    with session.lake() as client:
+        _declare_views(client, flat, options["Parquet"])
+        for name, option in options.items():
+            _declare_views(client, flat, option, f"in_{name}")
+        for query in read_queries(session, client, QUERIES / "flat.sql"):
+            spellings = (query.sql.replace("FROM views", f"FROM in_{name}") for name in options)
+            rows.append([query.name, *session.judge.race([partial(client.run, sql) for sql in spellings])])
+    print_table(["Query", *(f"{name}, ms" for name in options)], rows)

@@ -207,3 +207,13 @@ def test_settings_that_workers_do_not_follow(new_db):
                " deterministic = false)")
     for test in ["= 'a'", "IN ('a', 'c')", "IS NOT DISTINCT FROM 'a'", "< 'B'"]:
         assert len(db.same(f"SELECT id FROM mixed WHERE t COLLATE blind {test}", whole=False)) == 2
+
+
+@pytest.mark.parametrize("term", [
+    "coalesce(y_n9, 0)", "coalesce(y_n18, y_n9, -1.5)", "coalesce(y_n9, y_i8)", "coalesce(y_n9, 0.00001)",
+    "coalesce(y_n9, 'NaN')", "coalesce(y_n38, 1e37)", "coalesce(y_n60, 0)", "coalesce(y_n, 0)",
+    "CASE WHEN y_i2 > 0 THEN y_n9 WHEN y_i2 < 0 THEN 1 END", "CASE WHEN y_i2 > 0 THEN 0.001 ELSE y_n9 END",
+])
+def test_a_term_whose_results_differ_in_scale(pairs, term):
+    sums = ", ".join(f"x_{x} - {term}, {term} + x_{x}" for x in NUMERICS + ["i4"])
+    pairs.same(f"SELECT id, {sums} FROM pairs")
