@@ -123,9 +123,9 @@ def test_deep_values_and_paths_into_them(local_db, folder, settings):
     local_db.execute("SET drill.cache = off")
     paths = ["id", "tags", "tags,1", "tags,-1", "by,a", "by,b,0,y", "by,a,-2", "nothing", "id,0", "tags,x"]
     for condition in ("true", "n % 2 = 0", "n % 1234 = 5"):
-        local_db.same(f"SELECT n, c FROM t WHERE {condition}", whole=False)
+        local_db.same(f"SELECT n, c FROM t WHERE {condition}")
         listed = ", ".join(f"c {operator} '{{{path}}}'" for path in paths for operator in ("#>", "#>>"))
-        local_db.same(f"SELECT n, {listed} FROM t WHERE {condition}", whole=False)
+        local_db.same(f"SELECT n, {listed} FROM t WHERE {condition}")
 
 
 def test_field_options_read_only_their_leaves(local_db, folder):
