@@ -145,3 +145,4 @@ def test_a_batch_of_long_results_is_built_in_parts(new_db, value):
     db.table("t", "n int, s text", "SELECT n, 'v' || n % 1500 FROM generate_series(1, 3000) n", files=1)
     db.execute("SET drill.query_memory = '64MB'")
     assert db.execute(f"SELECT min(octet_length({value})) >= 100000, sum(n) FROM t") == [(True, 4501500)]
+    assert db.value(f"SELECT sum(n) FROM t WHERE right({value}, 1) = '7'") == sum(range(7, 3000, 10))

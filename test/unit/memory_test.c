@@ -89,6 +89,25 @@ a_cache_gives_way(void **state)
 }
 
 static void
+large_queries_leave_room_for_small_ones(void **state)
+{
+	Memory *worker = memory_create(NULL, "worker", 32 * MEGABYTE);
+	Memory *large = memory_create(worker, "query", MEMORY_UNLIMITED);
+	Memory *small = memory_create(worker, "query", MEMORY_UNLIMITED);
+	Error err;
+
+	cached = NULL;
+	memory_set_reclaimer(worker, drop_cached);
+	while (memory_alloc(large, MEGABYTE / 4, &err))
+		continue;
+	assert_in_range(memory_used(large), 27 * MEGABYTE, 28 * MEGABYTE);
+	assert_non_null(memory_alloc(small, MEGABYTE, &err));
+	assert_true(memory_check(small, &err));
+	assert_false(memory_check(large, &err));
+	memory_destroy(worker);
+}
+
+static void
 an_arena_reuses_its_chunks(void **state)
 {
 	Arena arena = {.memory = memory_create(NULL, "worker", MEMORY_UNLIMITED)};
@@ -148,6 +167,7 @@ main(void)
 		cmocka_unit_test(destroying_an_account_refunds_all_below_it),
 		cmocka_unit_test(limits_hold_at_every_level),
 		cmocka_unit_test(a_cache_gives_way),
+		cmocka_unit_test(large_queries_leave_room_for_small_ones),
 		cmocka_unit_test(an_arena_reuses_its_chunks),
 		cmocka_unit_test(loops_nest_and_report_errors),
 	};

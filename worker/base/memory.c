@@ -90,20 +90,33 @@ refund(Memory *memory, size_t size)
 		atomic_fetch_sub_explicit(&memory->used, size, memory_order_relaxed);
 }
 
+/*
+ * An account that can reclaim is shared by many.  It keeps its last eighth for
+ * the small ones, so that those who have filled it are the ones who fail.
+ */
+static size_t
+limit_for(const Memory *memory, const Memory *child, size_t size)
+{
+	size_t limit = memory->limit;
+	bool is_large = memory->reclaim && child && child->used + size > limit / 16;
+
+	return is_large ? limit - limit / 8 : limit;
+}
+
 /* Threads that race here can pass a limit by one block each, which the next check catches. */
 static bool
 has_room(const Memory *memory, size_t size, Error *err)
 {
-	for (; memory; memory = memory->parent)
+	for (const Memory *child = NULL; memory; child = memory, memory = memory->parent)
 	{
-		size_t limit = memory->limit;
+		size_t limit = limit_for(memory, child, size);
 
 		for (size_t wanted; (wanted = memory->used + size) > limit;)
 			if (!memory->reclaim || !memory->reclaim(wanted - limit))
 			{
 				error_write(err, ERROR_OUT_OF_MEMORY, "out of memory on a worker");
 				return error_detail(err, "The %s needs more than its limit of %zu kB.",
-									memory->name, limit >> 10);
+									memory->name, memory->limit >> 10);
 			}
 	}
 	return true;

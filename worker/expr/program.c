@@ -5,6 +5,7 @@
 #include "expr/program.h"
 
 #include "expr/evaluate/branch.h"
+#include "vector/vector_kernels.h"
 
 /* What one run should build at most, and the rows of the run that finds out how much it does. */
 #define RUN_BYTES ((size_t) 4 << 20)
@@ -64,8 +65,8 @@ program_can_fail(const Program *program)
 	return false;
 }
 
-static Frame
-open_batch(Program *program, int number, const Batch *input)
+static Lane *
+lane_of(Program *program, int number)
 {
 	Memory *memory = program->scope.memory;
 	Lane *lane = program->lanes[number];
@@ -80,10 +81,25 @@ open_batch(Program *program, int number, const Batch *input)
 					   .entries = {.memory = memory},
 					   .kept = {.memory = memory}};
 	}
+	return lane;
+}
+
+static Frame
+open_batch(Program *program, int number, const Batch *input)
+{
+	Lane *lane = lane_of(program, number);
+
 	lane->calls++;
 	arena_reset(&lane->batch);
 	return (Frame){
 		.lane = lane, .arena = &lane->batch, .rows = input->rows, .columns = input->columns};
+}
+
+static void
+measure_run(const Program *program, Lane *lane, uint32_t rows)
+{
+	if (program->builds_strings && rows > 0)
+		lane->row_bytes = arena_used(&lane->batch) / rows + 1;
 }
 
 bool
@@ -100,8 +116,7 @@ program_run(Program *program, int lane, const Batch *input, Vector *results, Err
 		else
 			TRY(frame_evaluate(&frame, root, &results[i], err));
 	}
-	if (program->builds_strings && input->rows > 0)
-		frame.lane->row_bytes = arena_used(frame.arena) / input->rows + 1;
+	measure_run(program, frame.lane, input->rows);
 	return true;
 }
 
@@ -117,13 +132,54 @@ program_most_rows(const Program *program, int number)
 	return (uint32_t) MIN(RUN_BYTES / lane->row_bytes + 1, BATCH_ROWS);
 }
 
-bool
-program_select(Program *program, int lane, const Batch *input, const uint32_t **rows,
+static bool
+select_at_once(Program *program, int lane, const Batch *input, const uint32_t **rows,
 			   uint32_t *count, Error *err)
 {
 	SCOPED(frame_close) Frame frame = open_batch(program, lane, input);
 
+	TRY(branch_select(&frame, program->graph.condition, rows, count, err));
+	measure_run(program, frame.lane, input->rows);
+	return true;
+}
+
+static bool
+select_in_parts(Program *program, int number, const Batch *input, const uint32_t **rows,
+				uint32_t *count, Error *err)
+{
+	Lane *lane = lane_of(program, number);
+
+	if (!lane->selected)
+	{
+		lane->selected = MEMORY_NEW(lane->memory, uint32_t, BATCH_ROWS + SELECT_SLACK);
+		lane->slices = MEMORY_NEW(lane->memory, Vector, program->scope.width);
+	}
+	*rows = lane->selected;
+	*count = 0;
+	for (uint32_t first = 0; first < input->rows;)
+	{
+		Batch part = {MIN(input->rows - first, program_most_rows(program, number)), lane->slices};
+		const uint32_t *passed;
+		uint32_t passed_count;
+
+		for (uint32_t i = 0; i < program->scope.width; i++)
+			if (program->graph.uses_column[i])
+				part.columns[i] = vector_slice(&input->columns[i], first);
+		TRY(select_at_once(program, number, &part, &passed, &passed_count, err));
+		for (uint32_t i = 0; i < passed_count; i++)
+			lane->selected[(*count)++] = first + passed[i];
+		first += part.rows;
+	}
+	return true;
+}
+
+bool
+program_select(Program *program, int lane, const Batch *input, const uint32_t **rows,
+			   uint32_t *count, Error *err)
+{
 	if (!program->graph.condition)
 		return error_bad_plan(err, "a condition is not boolean");
-	return branch_select(&frame, program->graph.condition, rows, count, err);
+	if (input->rows > program_most_rows(program, lane))
+		return select_in_parts(program, lane, input, rows, count, err);
+	return select_at_once(program, lane, input, rows, count, err);
 }

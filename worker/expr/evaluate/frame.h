@@ -34,6 +34,10 @@ typedef struct Lane
 	Arena kept;	   /* lasts as long as the program */
 
 	size_t row_bytes; /* that the last run built for each row; 0 if that is not measured */
+
+	/* For conditions that are tested on a batch in parts. */
+	Vector *slices;
+	uint32_t *selected;
 } Lane;
 
 typedef struct Frame
