@@ -152,11 +152,26 @@ make_names_unique(List *columns, List *existing)
 	}
 }
 
+/* The existing columns tell which CSV files are read by position, and so have nothing to add. */
+static const Drill__InspectReply *
+inspect_columns(const FileSource *source, List *existing)
+{
+	Drill__Scan scan = DRILL__SCAN__INIT;
+	ListCell *cell;
+
+	source_describe(source, &scan);
+	scan.table_columns = palloc(list_length(existing) * sizeof(Drill__ScanColumn *));
+	foreach (cell, existing)
+		if (field_of(lfirst(cell)))
+			scan.table_columns[scan.n_table_columns++] =
+				source_column_of_field(field_of(lfirst(cell)));
+	return source_inspect(source, DRILL__INSPECT_KIND__INFER_COLUMNS, &scan, NULL);
+}
+
 List *
 definition_infer(FileSource *source, List *existing)
 {
-	const Drill__InspectReply *reply =
-		source_inspect(source, DRILL__INSPECT_KIND__INFER_COLUMNS, NULL, NULL);
+	const Drill__InspectReply *reply = inspect_columns(source, existing);
 	List *fields = NIL;
 	List *columns = NIL;
 

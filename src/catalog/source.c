@@ -124,6 +124,16 @@ column_message(const char *name, DataType type)
 	return column;
 }
 
+Drill__ScanColumn *
+source_column_of_field(const char *field)
+{
+	Drill__ScanColumn *column = column_message(field, type_plain(TYPE_TEXT));
+
+	column->field = &column->name;
+	column->n_field = 1;
+	return column;
+}
+
 static Drill__ScanColumn *
 describe_attribute(const FormData_pg_attribute *attribute)
 {

@@ -37,6 +37,9 @@ extern void source_describe(const FileSource *source, Drill__Scan *message);
 /* A message for each of a table's attributes, or with no relation, one for the whole record. */
 extern Drill__ScanColumn **source_columns(Oid relation, size_t *count);
 
+/* A message for a column that reads a top-level field. */
+extern Drill__ScanColumn *source_column_of_field(const char *field);
+
 /* Whether one of those needs exact_case. */
 extern bool source_column_has_twin(Drill__ScanColumn *const *columns, size_t count,
 								   size_t position);

@@ -162,6 +162,30 @@ def test_positions_leave_out_folder_keys_and_meta_columns(local_db, folder):
     assert "has 2 columns, but the table has 1" in local_db.error("SELECT v FROM t").diag.message_primary
 
 
+def test_value_that_spells_a_column_is_no_header(local_db, folder):
+    declare(local_db, folder, "k int, v text", "1,v\n")
+    assert local_db.execute("SELECT * FROM t") == [(1, "v")]
+
+
+def test_refresh_adds_names_only_to_a_table_that_goes_by_them(local_db, folder):
+    declare(local_db, folder, "k int", "k,v\n1,x\n")
+    assert [name for name, *_ in local_db.execute("SELECT * FROM drill.refresh('t')")] == ["v"]
+    declare(local_db, folder, "p int, q text", "k,v\n1,x\n", header="true")
+    assert local_db.execute("SELECT * FROM drill.refresh('t')") == []
+    assert local_db.execute("SELECT * FROM t") == [(1, "x")]
+
+
+def test_import_records_each_table_s_dialect(local_db, folder):
+    (folder / "a.csv").write_text("1;x\n")
+    (folder / "b.tsv").write_text("k\tv\n2\ty\n")
+    local_db.execute("DROP FOREIGN TABLE IF EXISTS a")
+    local_db.execute(
+        f"IMPORT FOREIGN SCHEMA f FROM SERVER {local_db.server} INTO {local_db.files_schema} OPTIONS (path '{folder}')"
+    )
+    assert recorded(local_db) == ["delimiter=;", "header=false"]
+    assert local_db.execute("SELECT * FROM a UNION ALL SELECT k, v FROM b ORDER BY 1") == [(1, "x"), (2, "y")]
+
+
 def test_records_and_paths_as_json(local_db, folder):
     columns = "r jsonb OPTIONS (field '$'), j jsonb, n int OPTIONS (field 'j.a.b')"
     declare(local_db, folder, columns, 'k,j\n1," {""A"": {""b"": 5}}"\n,\n')

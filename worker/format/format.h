@@ -26,7 +26,7 @@ typedef struct ReadRequest
 	size_t option_count;
 	const Environment *environment;
 
-	/* All that the table declares, wanted or not.  None during inference. */
+	/* All that the table declares, wanted or not.  None before there is a table. */
 	Drill__ScanColumn *const *table_columns;
 	size_t table_column_count;
 

@@ -237,6 +237,20 @@ typedef enum Verdict
 	IS_HEADER
 } Verdict;
 
+/* One value that happens to be a column's name does not make a header of numbers and dates. */
+static bool
+has_table_names(Sniffer *sniffer, uint32_t row)
+{
+	CsvRecord record = sniffer->sample[row];
+	uint32_t count = count_table_names(sniffer, record);
+
+	if (count * 2 > MIN(record.field_count, sniffer->request->table_column_count))
+		return true;
+	for (uint32_t i = 0; count > 0 && i < record.field_count; i++)
+		TRY((guess_types(sniffer, row, row + 1, i) & ~CSV_SEEN(TYPE_TEXT)) == 0);
+	return count > 0;
+}
+
 /* A header has the table's names, or with no table yet, words above numbers or dates. */
 static Verdict
 judge_record(Sniffer *sniffer, uint32_t row)
@@ -247,7 +261,7 @@ judge_record(Sniffer *sniffer, uint32_t row)
 	if (record.field_count > CSV_MOST_FIELDS)
 		return IS_DATA;
 	if (table_names_fields(sniffer->request))
-		return count_table_names(sniffer, record) > 0 ? IS_HEADER : IS_DATA;
+		return has_table_names(sniffer, row) ? IS_HEADER : IS_DATA;
 	for (uint32_t i = 0; i < record.field_count; i++)
 	{
 		uint32_t own = guess_types(sniffer, row, row + 1, i);

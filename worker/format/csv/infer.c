@@ -202,7 +202,9 @@ csv_describe(const File *file, const ReadRequest *request, bool infer, Memory *m
 	dialect = &inference.source->dialect;
 	*out = (FileFacts){.rows = (double) file->entry.size / dialect->record_bytes *
 							   (dialect->text.shape.codec == CODEC_NONE ? 1 : TYPICAL_COMPRESSION)};
-	if (!infer || dialect->width == 0)
+
+	/* To add the file's names to a table that reads it by position would end that. */
+	if (!infer || dialect->width == 0 || inference.source->is_by_position)
 		return true;
 
 	count = source->morsel_count;

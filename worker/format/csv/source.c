@@ -119,7 +119,8 @@ find_fields(CsvSource *source, const ReadRequest *request, Error *err)
 	bool has_names = has_any_name(dialect, request);
 	bool has_positions = columns == dialect->width && !(has_names && dialect->has_header);
 
-	if (columns > 0 && dialect->width > 0 && !has_names && !has_positions)
+	source->is_by_position = columns > 0 && !has_names;
+	if (source->is_by_position && dialect->width > 0 && !has_positions)
 		return wrong_width(dialect, columns, err);
 	for (uint32_t i = 0; i < request->column_count; i++)
 	{

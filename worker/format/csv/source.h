@@ -18,6 +18,7 @@ typedef struct CsvSource
 {
 	Source source;
 	CsvDialect dialect;
+	bool is_by_position;   /* the table has none of the file's names */
 	uint32_t *positions;   /* of each requested column's field, or CSV_NO_FIELD */
 	_Atomic uint16_t *odd; /* for each morsel, what is known of its quotes */
 } CsvSource;
