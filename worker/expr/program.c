@@ -121,15 +121,15 @@ program_run(Program *program, int lane, const Batch *input, Vector *results, Err
 }
 
 uint32_t
-program_most_rows(const Program *program, int number)
+program_most_rows(const Program *program, int lane)
 {
-	const Lane *lane = program->lanes[number];
+	const Lane *state = program->lanes[lane];
 
 	if (!program->builds_strings)
 		return BATCH_ROWS;
-	if (!lane || lane->row_bytes == 0)
+	if (!state || state->row_bytes == 0)
 		return TRIAL_ROWS;
-	return (uint32_t) MIN(RUN_BYTES / lane->row_bytes + 1, BATCH_ROWS);
+	return (uint32_t) MIN(RUN_BYTES / state->row_bytes + 1, BATCH_ROWS);
 }
 
 static bool
