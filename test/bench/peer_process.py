@@ -9,8 +9,11 @@ import time
 def main() -> None:
     duckdb = importlib.import_module("duckdb")
     db = duckdb.connect()
-    while sys.stdin.buffer.peek(1):
-        sql = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            sql = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         wall, cpu = time.perf_counter(), time.process_time()
         try:
             reply = db.execute(sql).fetchall(), time.perf_counter() - wall, time.process_time() - cpu
