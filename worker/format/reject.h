@@ -47,7 +47,7 @@ extern const Format reject_format;
 
 Reader *reject_create_reader(const Format *format, const ReadRequest *request, Memory *memory);
 
-/* Adds what such a reader has left out since the last call. */
-void reject_collect(Reader *reader, Rejects *total);
+/* Adds what a reader of reject_format has left out since the last call. */
+void reject_collect(Reader *base, Rejects *total);
 
 #endif
