@@ -25,7 +25,7 @@ static bool
 note_progress(void *listener, uint64_t bytes, Error *err)
 {
 	Inspection *inspection = listener;
-	uint64_t total = inspection->bytes_read += bytes;
+	uint64_t total = atomic_fetch_add(&inspection->bytes_read, bytes) + bytes;
 	uint64_t last = inspection->reported_at;
 	uint64_t now = clock_nanoseconds();
 
