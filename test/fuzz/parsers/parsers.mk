@@ -34,3 +34,5 @@ $(FUZZ_RUNS): run-%: $(BUILD)/%_fuzzer $(SEEDS)/%
 .PHONY: run $(FUZZ_RUNS)
 .SECONDARY:
 .SILENT:
+
+-include $(shell find $(BUILD)/worker/test -name '*.d' 2>/dev/null)
