@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
@@ -118,8 +119,33 @@ evaluate_or_refuse(Translation *translation, const Expr *expression)
 	return translation_refuse(translation, "an expression that raises an error");
 }
 
+static bool
+is_users(Oid function, void *context)
+{
+	return function >= FirstNormalObjectId;
+}
+
+static bool
+calls_users_function(Node *node, void *context)
+{
+	return node && (check_functions_in_node(node, is_users, NULL) ||
+					expression_tree_walker(node, calls_users_function, NULL));
+}
+
+/*
+ * A function's query may call the function again, as in coalesce(max(x), f($1 - 1)).
+ * Folding goes past the test that ends such a recursion.
+ */
+static bool
+may_recurse(const Translation *translation, const Scope *scope, const Expr *expression)
+{
+	return (folding_depth > 0 ||
+			(scope->is_conditional && translation->walk->statement->parameters)) &&
+		   calls_users_function((Node *) expression, NULL);
+}
+
 const Const *
-constant_fold(Translation *translation, const Expr *expression)
+constant_fold(Translation *translation, const Scope *scope, const Expr *expression)
 {
 	if (IsA(expression, Const))
 		return (const Const *) expression;
@@ -127,6 +153,8 @@ constant_fold(Translation *translation, const Expr *expression)
 		return evaluate(expression, translation->walk->statement->parameters);
 	if (IsInParallelMode())
 		return translation_refuse(translation, "a stable expression within a parallel query");
+	if (may_recurse(translation, scope, expression))
+		return translation_refuse(translation, "a function that may be calling itself");
 	return evaluate_or_refuse(translation, expression);
 }
 

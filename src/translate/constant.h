@@ -13,7 +13,8 @@
 extern bool constant_is_foldable(const Expr *expression);
 
 /* Refuses if that raises an error, which PostgreSQL might never come to. */
-extern const Const *constant_fold(Translation *translation, const Expr *expression);
+extern const Const *constant_fold(Translation *translation, const Scope *scope,
+								  const Expr *expression);
 
 /* Whether a function that is being folded has started the current statement. */
 extern bool constant_is_folding(void);

@@ -22,6 +22,16 @@ needs_only_keys(const Stream *input, const Bitmapset *needed, const List *keys)
 	return true;
 }
 
+/* Equal keys can differ, as 1.0 and 1.00 do, and then the order says which is shown. */
+static bool
+any_row_will_do(const Stream *input, const List *keys)
+{
+	for_each_item (Column, key, keys)
+		if (!type_equality_is_bitwise(key->type))
+			return list_length(input->order) <= list_length(keys);
+	return true;
+}
+
 Stream *
 distinct_translate_unique(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
@@ -35,7 +45,7 @@ distinct_translate_unique(Translation *translation, const Plan *plan, const Bitm
 									   unique->uniqOperators, unique->uniqCollations, &keys))
 		return NULL;
 
-	if (needs_only_keys(input, needed, keys))
+	if (needs_only_keys(input, needed, keys) && any_row_will_do(input, keys))
 	{
 		stream = group_begin(translation, input, keys);
 		stream->scope = input->scope;

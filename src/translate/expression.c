@@ -160,9 +160,9 @@ translate_datum(Translation *translation, Datum value, bool value_is_null, Oid t
 }
 
 static Scalar *
-translate_constant(Translation *translation, const Expr *expression)
+translate_constant(Translation *translation, const Scope *scope, const Expr *expression)
 {
-	const Const *value = constant_fold(translation, expression);
+	const Const *value = constant_fold(translation, scope, expression);
 
 	if (!value)
 		return NULL;
@@ -297,7 +297,7 @@ translate_array_test(Translation *translation, const Scope *scope, const ScalarA
 
 	if (constant_is_foldable(array))
 	{
-		const Const *constant = constant_fold(translation, array);
+		const Const *constant = constant_fold(translation, scope, array);
 
 		if (constant && constant->constisnull)
 			return scalar_constant(type_plain(TYPE_BOOL), NULL);
@@ -522,7 +522,7 @@ expression_translate(Translation *translation, const Scope *scope, const Expr *e
 
 	check_stack_depth();
 	if (constant_is_foldable(expression))
-		return translate_constant(translation, expression);
+		return translate_constant(translation, scope, expression);
 
 	switch (nodeTag(expression))
 	{

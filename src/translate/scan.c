@@ -235,6 +235,21 @@ gate_leaves(Rel *rel, const List *gates)
 	return rel;
 }
 
+/* Before rows that can fail, the backend runs the gates' subqueries, so that they come first. */
+static bool
+translate_gates(Translation *translation, const Stream *stream, const List *gates, List **out)
+{
+	PlanWalk *walk = translation->walk;
+	const char *before = walk->keeps_subqueries;
+	bool translated;
+
+	if (gates != NIL && !walk_binds_expression(walk, gates) && tree_can_fail(stream->rel))
+		walk->keeps_subqueries = "a subquery that decides whether the rest runs";
+	translated = expression_translate_conditions(translation, &stream->scope, gates, out);
+	walk->keeps_subqueries = before;
+	return translated;
+}
+
 Stream *
 scan_translate_result(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
@@ -244,8 +259,7 @@ scan_translate_result(Translation *translation, const Plan *plan, const Bitmapse
 	Stream *stream =
 		plan->lefttree ? walk_input(translation, plan, plan->lefttree, needed) : single_row(plan);
 
-	if (!stream ||
-		!expression_translate_conditions(translation, &stream->scope, gates, &conditions))
+	if (!stream || !translate_gates(translation, stream, gates, &conditions))
 		return NULL;
 
 	/* Unless they hold, PostgreSQL does not run the input at all, so it must raise no error. */

@@ -95,6 +95,18 @@ def test_a_folded_function_may_query_files_itself(db):
     db.same("SELECT k + 1, count(*) FROM big JOIN small USING (k, s) WHERE k < most() AND id > most() GROUP BY 1")
 
 
+@pytest.mark.parametrize("query", [
+    "SELECT coalesce((SELECT s FROM small WHERE k = $1), last_known($1 - 1))",
+    "SELECT CASE WHEN count(*) > 0 THEN max(s) ELSE last_known($1 - 1) END FROM small WHERE k = $1",
+    "SELECT (count(*) > 0 OR last_known($1 - 1) IS NULL)::text FROM small WHERE k = $1",
+])
+@pytest.mark.parametrize("language, body", [("sql", "{}"), ("plpgsql", "BEGIN RETURN ({}); END")])
+def test_a_stable_function_that_calls_itself(db, query, language, body):
+    db.on_both(f"""CREATE OR REPLACE FUNCTION last_known(int) RETURNS text STABLE LANGUAGE {language}
+                   AS '{body.format(query)}'""")
+    db.same("SELECT last_known(13), last_known(10)", whole=False)
+
+
 def test_only_the_columns_in_use_are_sent(db):
     scan = shipped(db, "SELECT xmlagg(xmlcomment(s)) IS NULL FROM big")[0]["Fragments"][-1]["Operators"][-1]
     assert scan["Details"].endswith("columns: s")

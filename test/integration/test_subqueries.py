@@ -101,11 +101,12 @@ def test_a_cte_with_differently_filtered_readers(db):
     "SELECT id, (SELECT count(*) FROM i JOIN i j USING (id) WHERE o.k > 0 AND j.v > 10 / o.k) FROM o",
     "SELECT o.id, l.id FROM o, LATERAL (SELECT id FROM i WHERE o.k > 0 AND id < 10 / o.k OFFSET 0) l",
     "SELECT id FROM o WHERE 10 / k > 1 AND (SELECT count(*) FROM pg_am) = 0",
+    "SELECT id FROM o WHERE 10 / k > 1 AND NOT EXISTS (SELECT FROM i)",
 ])
 def test_a_condition_that_uses_no_row_guards_the_whole_query(db, sql):
     expected, _ = db.answers(sql)
     assert not expected.sqlstate
-    db.same(sql, whole="pg_am" not in sql)
+    db.same(sql, whole="o.k" in sql)
 
 
 def test_many_subqueries_side_by_side(db):
@@ -121,3 +122,8 @@ def test_values_that_are_used_repeatedly_at_each_of_many_levels(db):
         nested_null_if = f"nullif({nested_null_if}, {level})"
         nested_case = f"CASE {nested_case} WHEN 1 THEN 2 WHEN 2 THEN 3 WHEN 3 THEN 1 END"
     db.same(f"SELECT {nested_null_if}, {nested_case} FROM o", whole=False)
+
+
+def test_distinct_on_shows_the_first_of_equal_keys(db):
+    for order in ("id", "id DESC"):
+        db.same(f"SELECT DISTINCT ON (n) n FROM o ORDER BY n, {order}")
