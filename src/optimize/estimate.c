@@ -12,6 +12,9 @@
 
 #define UNNEST_FANOUT 5
 
+/* Groups are at most the rows, and mostly far fewer: on a tie, a join should build on them. */
+#define MOST_GROUPS 0.95
+
 /* HAVING is mostly written to find the few groups that stand out. */
 #define SELECTIVITY_HAVING 0.02
 
@@ -146,7 +149,7 @@ estimate_rel(Rel *rel, const Optimizer *optimizer)
 			estimate_expressions(rel->defined, linitial(rel->rows), rows);
 			break;
 		case REL_AGGREGATE:
-			rel->estimated_rows = estimate_groups(rel->keys, rows);
+			rel->estimated_rows = Min(estimate_groups(rel->keys, rows), rows * MOST_GROUPS);
 			break;
 		case REL_LIMIT:
 			if (rel->count && rel->count->kind == SCALAR_CONSTANT && !rel->count->is_null)

@@ -285,3 +285,9 @@ def test_lost_quote_cannot_be_ignored(local_db, folder):
 def test_invalid_options(local_db, options):
     sql = f"CREATE FOREIGN TABLE bad (k int) SERVER {local_db.server} OPTIONS (path '/x.csv', {options})"
     assert local_db.error(sql).pgcode == "HV024"
+
+
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_a_header_alone(local_db, folder, end):
+    assert attach(local_db, folder, "id,name" + end, options='{"header": "true"}') == "id text, name text"
+    assert local_db.execute("SELECT * FROM a") == []

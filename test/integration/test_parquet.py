@@ -304,3 +304,11 @@ def test_wide_rows_fit_a_small_memory_limit(local_db, folder):
            compression="zstd", statistics=False)
     local_db.execute("SET drill.query_memory = '48MB'; SET drill.cache = off")
     assert local_db.value("SELECT max(length(c)) FROM t") == 100_000
+
+
+def test_fewer_threads_read_huge_pages(new_db, new_cluster, folder):
+    db = new_db("bytewise", "hash", new_cluster(1, options=["--threads=6"]))
+    attach(db, folder, types.STRING, [f"{n:05}" * 20_000 for n in range(1200)], dictionary=False, row_group_rows=200,
+           page_rows=200, compression="zstd", statistics=False)
+    db.execute("SET drill.query_memory = '48MB'; SET drill.cache = off")
+    assert db.execute("SELECT max(length(c)), count(c) FROM t") == [(100_000, 1200)]

@@ -58,7 +58,7 @@ limits_hold_at_every_level(void **state)
 
 	memory_take(query, 2 * MEGABYTE);
 	assert_false(memory_check(query, &err));
-	assert_int_equal(memory_available(query), 0);
+	assert_int_equal(memory_limit(query), MEGABYTE);
 	memory_destroy(worker);
 }
 

@@ -308,18 +308,13 @@ memory_peak(const Memory *memory)
 }
 
 size_t
-memory_available(const Memory *memory)
+memory_limit(const Memory *memory)
 {
-	size_t available = MEMORY_UNLIMITED;
+	size_t limit = MEMORY_UNLIMITED;
 
 	for (; memory; memory = memory->parent)
-	{
-		size_t limit = memory->limit;
-		size_t used = memory->used;
-
-		available = MIN(available, limit - MIN(limit, used));
-	}
-	return available;
+		limit = MIN(limit, memory->limit);
+	return limit;
 }
 
 void

@@ -46,8 +46,8 @@ MUST_CHECK bool memory_check(const Memory *memory, Error *err);
 size_t memory_used(const Memory *memory);
 size_t memory_peak(const Memory *memory);
 
-/* How much more memory_alloc would grant now. */
-size_t memory_available(const Memory *memory);
+/* The tightest limit of this account and those above it. */
+size_t memory_limit(const Memory *memory);
 void memory_set_limit(Memory *memory, size_t limit);
 
 /*

@@ -116,6 +116,9 @@ typedef struct Source
 	const File *file;
 	const Morsel *morsels;
 	size_t morsel_count;
+
+	/* About what one reader will hold at a time, if that is far more than usual; else 0. */
+	size_t reader_bytes;
 } Source;
 
 typedef struct Format

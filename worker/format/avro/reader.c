@@ -68,7 +68,7 @@ avro_open(const File *file, const ReadRequest *request, Memory *memory, Source *
 	AvroSource *source = MEMORY_NEW(memory, AvroSource, 1);
 
 	TRY(avro_file_get(file, memory, &source->avro, err));
-	source->source = (Source){file, source->avro->morsels, source->avro->morsel_count};
+	source->source = (Source){file, source->avro->morsels, source->avro->morsel_count, 0};
 	source->positions = MEMORY_NEW(memory, int, request->column_count);
 	for (uint32_t i = 0; i < request->column_count; i++)
 	{

@@ -71,12 +71,14 @@ read_more(CsvRecords *records, Error *err)
 {
 	Buffer *block = &records->block;
 	uint64_t reached = records->block_offset + block->size;
+	uint64_t file_size = records->text->file->entry.size;
 	uint64_t to_limit = records->limit - MIN(records->limit, reached);
 	size_t size = MIN(records->block_size - SLICE_BYTES, to_limit) + SLICE_BYTES;
 	size_t got;
 
+	/* One byte more than is left, so that the end shows; a line end that we added lies past it. */
 	if (text_is_seekable(records->text->shape))
-		size = MIN(size, records->text->file->entry.size + 1 - reached);
+		size = MIN(size, file_size - MIN(file_size, reached) + 1);
 	TRY(buffer_reserve(block, block->size + size + 1, err));
 	TRY(text_stream_read(records->stream, block->data + block->size, size, &got, err));
 	block->size += got;

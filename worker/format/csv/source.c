@@ -44,7 +44,7 @@ cut_morsels(CsvSource *source, Memory *memory, Error *err)
 	for (size_t i = 0; i < count; i++)
 		morsels[i] =
 			(Morsel){i * MORSEL_BYTES, i < count - 1 ? MORSEL_BYTES : size - i * MORSEL_BYTES, i};
-	source->source = (Source){text->file, morsels, count};
+	source->source = (Source){text->file, morsels, count, 0};
 	return count <= 1 ||
 		   remembered_get(text->file, create_counts, memory, (void **) &source->odd, err);
 }

@@ -75,7 +75,7 @@ json_source_open(const File *file, const ReadRequest *request, Memory *memory, S
 	JsonSource *source = MEMORY_NEW(memory, JsonSource, 1);
 
 	TRY(remembered_get(file, load_facts, memory, (void **) &source->facts, err));
-	source->source = (Source){file, source->facts->morsels, source->facts->morsel_count};
+	source->source = (Source){file, source->facts->morsels, source->facts->morsel_count, 0};
 	*out = &source->source;
 	return true;
 }

@@ -22,6 +22,9 @@
 /* A window ends where a page does, to spare a copy, unless that makes it shorter than this. */
 #define LEAST_CUT_WINDOW (BATCH_ROWS / 4)
 
+/* Common writers look at the size of a page only after so many values. */
+#define LEAST_PAGE_VALUES 1024
+
 typedef struct ParquetSource
 {
 	Source source;
@@ -80,6 +83,33 @@ parquet_describe(const File *file, const ReadRequest *request, bool infer, Memor
 	return describe_file(file, memory, out, err) || name_place(file, NULL, err);
 }
 
+/* A page is decompressed whole, and one of long values can take hundreds of megabytes. */
+static size_t
+estimate_page_bytes(const ParquetSource *source, uint32_t column_count)
+{
+	double most = 0;
+
+	for (size_t i = 0; i < source->source.morsel_count; i++)
+	{
+		double bytes = 0;
+
+		for (const Binding *binding = source->bindings; binding < source->bindings + column_count;
+			 binding++)
+			for (uint32_t leaf = 0; leaf < binding->leaf_count; leaf++)
+			{
+				const Chunk *chunk =
+					&source->portions[i].group->chunks[binding->leaves[leaf].number];
+				double size =
+					(double) MAX(chunk->uncompressed_size, 0) + (double) chunk->pages.size;
+
+				bytes +=
+					size * LEAST_PAGE_VALUES / (double) MAX(chunk->value_count, LEAST_PAGE_VALUES);
+			}
+		most = MAX(most, bytes);
+	}
+	return most > WINDOW_BYTES ? (size_t) MIN(most, (double) UINT32_MAX) : 0;
+}
+
 static bool
 parquet_open(const File *file, const ReadRequest *request, Memory *memory, Source **out, Error *err)
 {
@@ -99,7 +129,9 @@ parquet_open(const File *file, const ReadRequest *request, Memory *memory, Sourc
 			TRY(environment_create(NULL, memory, &source->neutral, err));
 	}
 	*out = &source->source;
-	return portions_list(source->footer, &arena, &source->source, &source->portions, err);
+	TRY(portions_list(source->footer, &arena, &source->source, &source->portions, err));
+	source->source.reader_bytes = estimate_page_bytes(source, request->column_count);
+	return true;
 }
 
 static Reader *

@@ -5,6 +5,8 @@
  * Each lane claims a morsel from the queue and moves through it a window at a
  * time.  The sieve narrows the window, and only then are the other columns read.
  */
+#include <stdatomic.h>
+
 #include "format/cache/cache.h"
 #include "format/reject.h"
 #include "operator/runtime_filter.h"
@@ -29,6 +31,8 @@ typedef struct LANE_ALIGNED ScanLane
 	Memory *memory; /* goes when the lane is done, since a union may have thousands of scans */
 	Claim claim;
 	bool is_reading; /* the claim has windows left */
+	bool is_waiting; /* for room to read its claim */
+	size_t room;	 /* its part of the scan's */
 	Window window;
 	Vector *output;
 	LaneReader *readers;
@@ -44,6 +48,10 @@ typedef struct Scan
 	ColumnBound *bounds; /* those of the conditions */
 	size_t bound_count;
 	ScanLane *lanes;
+
+	/* For readers that hold much: what they may take together, and have taken. */
+	size_t room;
+	atomic_size_t room_taken;
 } Scan;
 
 static LaneReader *
@@ -170,6 +178,40 @@ read_window(Operator *self, int lane_number, Batch *out, Error *err)
 	return true;
 }
 
+/*
+ * Where each reader holds much, fewer lanes read.  A reader keeps its buffers,
+ * so a lane keeps its room to the end, and only a lane that has none waits.
+ */
+static bool
+take_room(Scan *scan, ScanLane *lane)
+{
+	size_t bytes = lane->claim.file->source->reader_bytes;
+	size_t taken = scan->room_taken;
+
+	if (bytes <= lane->room)
+		return true;
+	do
+		if (lane->room == 0 && taken > 0 && taken + bytes > scan->room)
+			return false;
+	while (!atomic_compare_exchange_weak(&scan->room_taken, &taken, taken + bytes - lane->room));
+	lane->room = bytes;
+	return true;
+}
+
+static void
+finish_lane(Operator *self, ScanLane *lane)
+{
+	Scan *scan = self->state;
+
+	memory_destroy(lane->memory);
+	lane->memory = NULL;
+	if (lane->room > 0)
+	{
+		scan->room_taken -= lane->room;
+		fragment_wake(self->fragment);
+	}
+}
+
 static Progress
 scan_next(Operator *self, int lane_number, Batch *out, Error *err)
 {
@@ -181,17 +223,18 @@ scan_next(Operator *self, int lane_number, Batch *out, Error *err)
 	{
 		if (!lane->is_reading)
 		{
-			Progress progress = queue_next(scan->queue, &lane->claim, err);
+			Progress progress =
+				lane->is_waiting ? PROGRESS_MORE : queue_next(scan->queue, &lane->claim, err);
 
 			if (progress == PROGRESS_DONE)
-			{
-				memory_destroy(lane->memory);
-				lane->memory = NULL;
-			}
+				finish_lane(self, lane);
 			if (progress != PROGRESS_MORE)
 				return progress;
 			if (!lane->claim.file)
 				continue;
+			lane->is_waiting = !take_room(scan, lane);
+			if (lane->is_waiting)
+				return PROGRESS_WAIT;
 			TRY(start_morsel(self, lane, err));
 		}
 		TRY(read_window(self, lane_number, out, err));
@@ -232,6 +275,7 @@ scan_create(Operator *self, Error *err)
 	TRY(sieve_create(self, table, &scan->sieve, err));
 	scan->bounds = ARENA_NEW(&arena, ColumnBound, table->width);
 	scan->bound_count = bounds_derive(table, &arena, scan->bounds);
+	scan->room = memory_limit(self->memory) / 2;
 	scan->queue = queue_create(self, table);
 	scan->uses_cache = table->message->use_cache && cache_suits(&table->request);
 
