@@ -84,7 +84,8 @@ def test_a_window_ordered_by_both_sides_of_an_equality(db, order):
 
 
 @pytest.mark.parametrize(
-    "value", ["CASE WHEN k < 3 THEN v ELSE 0 END", "CASE k WHEN 1 THEN 0 WHEN 4 THEN v * v ELSE v END", "coalesce(v, 0)"]
+    "value",
+    ["CASE WHEN k < 3 THEN v ELSE 0 END", "CASE k WHEN 1 THEN 0 WHEN 4 THEN v * v ELSE v END", "coalesce(v, 0)"],
 )
 def test_sums_with_a_zero_default_keep_their_scale(db, value):
     db.table("m", "k int, v numeric(9,2)", [(1, "1.50"), (1, None), (2, None), (3, "2.25"), (4, "0.00"), (4, None)])
