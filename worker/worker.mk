@@ -21,7 +21,7 @@ $(GENERATED)/%.pb-c.c: %.proto
 $(GENERATED)/%.pb-c.h: $(GENERATED)/%.pb-c.c ;
 .SECONDARY: $(PROTO_GENERATED)
 
-WORKER_LIBRARIES = libprotobuf-c libzmq libsodium libzstd liblz4 libdeflate zlib \
+WORKER_LIBRARIES = libprotobuf-c libzmq libsodium snappy libzstd liblz4 libdeflate zlib \
 	liblzma libbrotlidec simdjson libxxhash libpcre2-8 icu-i18n icu-uc gmp libmd
 WORKER_CPPFLAGS := -D_GNU_SOURCE -Iworker $(PROTO_INCLUDES) \
 	$(shell pkg-config --cflags $(WORKER_LIBRARIES))

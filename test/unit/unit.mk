@@ -21,7 +21,7 @@ $(UNIT_ARCHIVE): $(UNIT_SUPPORT:%.c=$(BUILD)/worker/%.o)
 	@$(AR) rcsT $@ $^
 
 $(BUILD)/%_test: $(BUILD)/worker/test/unit/%_test.o $(UNIT_ARCHIVE) $(WORKER_ARCHIVE)
-	$(CXX) $(WORKER_FLAGS) $^ $(WORKER_LDLIBS) $(shell pkg-config --libs cmocka snappy) -o $@
+	$(CXX) $(WORKER_FLAGS) $^ $(WORKER_LDLIBS) $(shell pkg-config --libs cmocka) -o $@
 
 run: $(UNIT_RUNS)
 

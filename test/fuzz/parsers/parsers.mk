@@ -22,7 +22,7 @@ $(FUZZ_ARCHIVE): $(foreach object,$(WORKER_OBJECTS),$(if \
 	@$(AR) rcsT $@ $^
 
 $(BUILD)/%_fuzzer: $(BUILD)/worker/test/fuzz/parsers/%_fuzzer.o $(FUZZ_ARCHIVE)
-	$(CXX) $(WORKER_FLAGS) -fsanitize=fuzzer $^ $(WORKER_LDLIBS) $(shell pkg-config --libs snappy) -o $@
+	$(CXX) $(WORKER_FLAGS) -fsanitize=fuzzer $^ $(WORKER_LDLIBS) -o $@
 
 run: $(FUZZ_RUNS)
 
