@@ -12,6 +12,7 @@
 #include "expr/number/numeric.h"
 #include "expr/number/spelling.h"
 #include "expr/text/cast.h"
+#include "proto/decimal.h"
 
 /* The types that one module reads and spells. */
 typedef enum Family
@@ -169,6 +170,32 @@ cast_from_text(Call *call, Vector *result, Error *err)
 	}
 }
 
+/* Here alone, the cast is not the output function. */
+static void
+spell_booleans(const Call *call, StringView *out)
+{
+	const StringView words[] = {string_view("false", 5), string_view("true", 4)};
+
+	for (uint32_t row = 0; row < call->rows; row++)
+		out[row] = words[CALL_ARG(uint8_t, call, 0, row) != 0];
+}
+
+static void
+spell_integers(const Call *call, StringView *out)
+{
+	char *text = arena_take(call->arena, (size_t) call->rows * DECIMAL_TEXT_SIZE);
+	bool is_wide = call->arg_types[0].id == TYPE_INT8;
+
+	for (uint32_t row = 0; row < call->rows; row++)
+	{
+		uint32_t length = decimal_format(
+			is_wide ? CALL_ARG(int64_t, call, 0, row) : CALL_ARG(int32_t, call, 0, row), 0, text);
+
+		out[row] = string_view_padded(text, length);
+		text += length;
+	}
+}
+
 static bool
 spell_row(const Call *call, uint32_t row, StringView *out, Error *err)
 {
@@ -176,12 +203,7 @@ spell_row(const Call *call, uint32_t row, StringView *out, Error *err)
 
 	if (call->arg_types[0].id == TYPE_NUMERIC)
 		return format_numeric(&call->args[0], row, call->arena, out, err);
-	if (call->arg_types[0].id != TYPE_BOOL)
-		return cast_format(&cell, call->arg_types[0], call->environment, call->arena, out, err);
-
-	/* Here alone, the cast is not the output function. */
-	*out = cell.boolean ? string_view("true", 4) : string_view("false", 5);
-	return true;
+	return cast_format(&cell, call->arg_types[0], call->environment, call->arena, out, err);
 }
 
 static bool
@@ -191,8 +213,13 @@ cast_to_text(Call *call, Vector *result, Error *err)
 	Vector spelled;
 	Call fit = *call;
 
-	for_each_live_row (row, call, result)
-		TRY(spell_row(call, row, (StringView *) result->values + row, err));
+	if (call->arg_types[0].id == TYPE_BOOL)
+		spell_booleans(call, result->values);
+	else if (type_is_integer(call->arg_types[0]))
+		spell_integers(call, result->values);
+	else
+		for_each_live_row (row, call, result)
+			TRY(spell_row(call, row, (StringView *) result->values + row, err));
 	if (call->type.precision == 0)
 		return true;
 	spelled = *result;

@@ -7,19 +7,28 @@
 
 _Static_assert(sizeof(mp_limb_t) == sizeof(uint64_t), "limbs are kept as 64-bit words");
 
+/* The view borrows the limbs. */
+static mpz_srcptr
+view_small(mpz_t view, mp_limb_t limbs[2], Int128 value)
+{
+	limbs[0] = (uint64_t) magnitude_of(value);
+	limbs[1] = (uint64_t) (magnitude_of(value) >> 64);
+	return mpz_roinit_n(view, limbs, value < 0 ? -2 : 2);
+}
+
 void
 big_set(mpz_t out, const Numeric *value, int zeros)
 {
-	UInt128 magnitude = magnitude_of(value->small);
-	const mp_limb_t limbs[] = {(uint64_t) magnitude, (uint64_t) (magnitude >> 64)};
-	mpz_t view;
+	mp_limb_t limbs[2][2];
+	mpz_t views[2];
+	mpz_srcptr digits = value->kind == NUMERIC_BIG
+							? mpz_roinit_n(views[0], value->big.limbs, value->big.size)
+							: view_small(views[0], limbs[0], value->small);
 
-	if (value->kind == NUMERIC_BIG)
-		mpz_roinit_n(view, value->big.limbs, value->big.size);
-	else
-		mpz_roinit_n(view, limbs, value->small < 0 ? -2 : 2);
-	mpz_ui_pow_ui(out, 10, zeros);
-	mpz_mul(out, out, view);
+	if (zeros > INT128_DIGITS)
+		mpz_ui_pow_ui(out, 10, zeros);
+	mpz_mul(out, digits,
+			zeros > INT128_DIGITS ? out : view_small(views[1], limbs[1], decimal_powers[zeros]));
 }
 
 bool

@@ -2,6 +2,8 @@
  * numeric_divide.c
  *		Quotients, remainders and roots of numerics, at the scales that PostgreSQL picks.
  */
+#include <math.h>
+
 #include "expr/number/errors.h"
 #include "expr/number/numeric_big.h"
 #include "expr/number/numeric_small.h"
@@ -193,17 +195,37 @@ numeric_gcd(const Numeric *a, const Numeric *b, Arena *arena, Numeric *out, Erro
 	return big_to_numeric(x, scale, arena, out, err);
 }
 
+/* Rounded to the nearest; a root is never halfway. */
+static Int128
+small_root(Int128 square)
+{
+	Int128 root = (uint64_t) sqrtl((long double) square);
+
+	while (root * root > square)
+		root--;
+	while (square - root * root > root)
+		root++;
+	return root;
+}
+
 bool
 numeric_sqrt(const Numeric *value, int scale, Arena *arena, Numeric *out, Error *err)
 {
 	BIG_INTEGER(digits);
 	int shift = 2 * (scale + 1) - value->scale; /* for one digit more, to round by */
+	Int128 square;
 
 	if (numeric_sign(value) < 0)
 		return error_negative_root(err);
 	if (!numeric_is_finite(value))
 	{
 		*out = *value;
+		return true;
+	}
+	if (shift >= 2 && small_digits(value, shift - 2, &square) &&
+		square < decimal_powers[INT128_DIGITS])
+	{
+		*out = numeric_small(small_root(square), scale);
 		return true;
 	}
 	big_set(digits, value, MAX(shift, 0));

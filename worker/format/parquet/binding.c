@@ -164,7 +164,8 @@ is_cast_directly(const Binder *binder)
 	if (!binding->has_subpath)
 		return binding->type.id != TYPE_JSONB || binder->holds_json;
 	return binding->type.id == TYPE_TEXT && !binder->holds_json &&
-		   (stored.id == TYPE_TEXT || stored.id == TYPE_NUMERIC || type_is_integer(stored));
+		   (stored.id == TYPE_TEXT || stored.id == TYPE_NUMERIC || stored.id == TYPE_BOOL ||
+			type_is_integer(stored));
 }
 
 static bool
