@@ -74,6 +74,11 @@ BENCH_DATA ?= $(BUILD)/bench-data
 bench: private-install
 	@$(RUN_PYTHON) -m bench --data='$(BENCH_DATA)' --scale=$(SCALE) --only='$(ONLY)' $(BENCH_FLAGS)
 
+# SCALE has a default for the benchmarks, and each soak has its own.
+soak: private-install
+	@$(RUN_PYTHON) -m soak --data='$(BENCH_DATA)' --only='$(ONLY)' --seed=$(SEED) \
+		$(if $(SECONDS),--seconds=$(SECONDS)) $(if $(filter command,$(origin SCALE)),--scale=$(SCALE))
+
 psql: private-install
 	@$(WITH_SERVER) --extension=drill_fdw --workers=$(or $(WORKERS),0) psql
 
@@ -83,4 +88,4 @@ lint:
 		EXTENSION_TIDY_FLAGS='$(EXTENSION_CPPFLAGS)' scripts/lint $(ONLY)
 
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
-	test-integration fuzz fuzz-parsers bench psql lint
+	test-integration fuzz fuzz-parsers bench soak psql lint

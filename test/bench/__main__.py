@@ -9,7 +9,7 @@ from support.stage import Stage
 
 from . import analytics, formats, transfer
 from .datasets import Datasets
-from .measure import Failure, Judge
+from .measure import Failure, Judge, names
 from .peer import open_peer
 from .session import Session
 
@@ -21,16 +21,12 @@ PARTS = {
 }
 
 
-def _names(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that keeps generated data")
     parser.add_argument("--scale", type=float, required=True)
-    parser.add_argument("--only", type=_names, default=[], help=f"some of {', '.join(PARTS)}")
-    parser.add_argument("--queries", type=_names, default=[], help="only the queries of these names")
+    parser.add_argument("--only", type=names, default=[], help=f"some of {', '.join(PARTS)}")
+    parser.add_argument("--queries", type=names, default=[], help="only the queries of these names")
     parser.add_argument("--cpu", action="store_true", help="count CPU time, which a busy machine disturbs less")
     arguments = parser.parse_args()
     if unknown := set(arguments.only) - set(PARTS):
@@ -57,8 +53,7 @@ def main() -> int:
                 PARTS[name](session)
             except Failure as failure:
                 judge.fail(name, failure)
-    print("\n## Missed\n" if judge.missed else "\nAll targets are met.", *(f"- {m}" for m in judge.missed), sep="\n")
-    return 1 if judge.missed else 0
+    return judge.conclude()
 
 
 if __name__ == "__main__":

@@ -19,6 +19,11 @@ class Run(NamedTuple):
     cpu_seconds: float
 
 
+def names(text: str) -> list[str]:
+    """An argument such as ONLY's."""
+    return text.replace(",", " ").split()
+
+
 def _close(a: Any, b: Any) -> bool:
     """Loose, as DuckDB computes in floats where PostgreSQL computes in numeric."""
     if isinstance(a, int | float | Decimal) and isinstance(b, int | float | Decimal):
@@ -57,18 +62,23 @@ class Judge:
         ]
 
     def at_least(self, what: str, value: float, target: float, unit: str = "×") -> None:
-        self._verdict(f"{what}: {value:.2f}{unit}, target at least {target:g}{unit}", value >= target)
+        self.require(f"{what}: {value:.2f}{unit}, target at least {target:g}{unit}", value >= target)
 
     def at_most(self, what: str, value: float, target: float, unit: str = "×") -> None:
-        self._verdict(f"{what}: {value:.2f}{unit}, target at most {target:g}{unit}", value <= target)
+        self.require(f"{what}: {value:.2f}{unit}, target at most {target:g}{unit}", value <= target)
 
     def fail(self, what: str, failure: Failure) -> None:
-        self._verdict(f"{what}: {str(failure).splitlines()[0]}", False)
+        self.require(f"{what}: {str(failure).splitlines()[0]}", False)
 
-    def _verdict(self, text: str, met: bool) -> None:
+    def require(self, text: str, met: bool) -> None:
         print(f"- {text}{'' if met else ' (**missed**)'}")
         if not met:
             self.missed.append(text)
+
+    def conclude(self) -> int:
+        """Lists what was missed, and returns the exit status."""
+        print("\n## Missed\n" if self.missed else "\nAll targets are met.", *(f"- {m}" for m in self.missed), sep="\n")
+        return 1 if self.missed else 0
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:

@@ -1,0 +1,1 @@
+"""Soaks: `make soak`, described in test/README.md."""
