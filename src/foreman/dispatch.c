@@ -166,7 +166,6 @@ dispatch_query(const Wiring *wiring, const ExecutionSetup *setup, Conversation *
 	query.n_endpoints = count;
 	query.endpoints = list_endpoints(conversation, count);
 	query.memory_limit = (uint64) drill_settings.query_memory * 1024;
-	query.profile = setup->profile;
 	query.wait_for_start = count > 1;
 
 	for_each_from (cell, wiring->plan->fragments, 1)

@@ -81,7 +81,10 @@ take_notice(Execution *execution, const Message *notice)
 	const Drill__Envelope *envelope = notice->envelope;
 	bool understood = false;
 
-	if (envelope->kind == DRILL__MESSAGE_KIND__STATUS)
+	if (envelope->kind == DRILL__MESSAGE_KIND__STATUS &&
+		envelope->status->state == DRILL__FRAGMENT_STATE__RUNNING)
+		understood = true;
+	else if (envelope->kind == DRILL__MESSAGE_KIND__STATUS)
 	{
 		understood = totals_add_status(execution->plan, envelope->status);
 		execution->unreported--;

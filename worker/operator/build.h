@@ -7,11 +7,11 @@
 
 #include "operator/fragment.h"
 
-/* An operator's figures on one lane. */
+/* An operator's figures on one lane, which alone writes them. */
 typedef struct LANE_ALIGNED OperatorLane
 {
-	uint64_t rows;
-	uint64_t nanoseconds;
+	_Atomic uint64_t rows;
+	_Atomic uint64_t nanoseconds;
 } OperatorLane;
 
 /*

@@ -17,6 +17,9 @@
 /* How long a lane keeps its thread while other tasks wait. */
 #define SLICE_NANOSECONDS 4000000
 
+/* How long a lane works before it adds to the fragment's activity. */
+#define NOTE_NANOSECONDS 2000000
+
 #define MOST_RUNTIME_FILTERS 4096
 
 typedef struct Phase
@@ -59,6 +62,8 @@ struct Fragment
 	pthread_mutex_t lock; /* guards these, and each lane's parked */
 	FilterSlot *filters;
 	Rejects *rejects;
+	Activity activity;
+	uint64_t reported; /* when progressed was last called */
 	bool failed;
 	Error error;
 };
@@ -74,6 +79,8 @@ fragment_create(const FragmentSetup *setup, Fragment **out, Error *err)
 	fragment->setup = *setup;
 	fragment->memory = memory;
 	fragment->phases_end = &fragment->phase;
+	fragment->reported = clock_nanoseconds();
+	activity_init(&fragment->activity, fragment->reported);
 	pthread_mutex_init(&fragment->lock, NULL);
 	fragment->lanes = MEMORY_NEW(memory, Lane, setup->lanes);
 	for (int i = 0; i < setup->lanes; i++)
@@ -207,12 +214,31 @@ drain_step(const Phase *phase, int lane, Error *err)
 	return progress;
 }
 
+/* Records that this thread has worked since *since, which it moves to now. */
+static void
+note_work(Fragment *fragment, uint64_t *since)
+{
+	const FragmentSetup *setup = &fragment->setup;
+	uint64_t now = clock_nanoseconds();
+	bool is_due;
+
+	pthread_mutex_lock(&fragment->lock);
+	activity_add(&fragment->activity, *since, now);
+	is_due = setup->progressed && now > fragment->reported + setup->report_interval;
+	if (is_due)
+		fragment->reported = now;
+	pthread_mutex_unlock(&fragment->lock);
+	if (is_due)
+		setup->progressed(fragment, setup->argument);
+	*since = now;
+}
+
 /* Returns PROGRESS_MORE when the lane should let others have the thread. */
 static Progress
-run_slice(Fragment *fragment, int lane, Error *err)
+run_slice(Fragment *fragment, int lane, uint64_t *noted, Error *err)
 {
 	const Phase *phase = fragment->phase;
-	uint64_t deadline = clock_nanoseconds() + SLICE_NANOSECONDS;
+	uint64_t deadline = *noted + SLICE_NANOSECONDS;
 
 	for (;;)
 	{
@@ -229,6 +255,8 @@ run_slice(Fragment *fragment, int lane, Error *err)
 		operator_stop_timing(phase->owner, lane, watch);
 		if (progress != PROGRESS_MORE || (watch.start > deadline && pool_has_backlog()))
 			return progress;
+		if (watch.start > *noted + NOTE_NANOSECONDS)
+			note_work(fragment, noted);
 	}
 }
 
@@ -272,8 +300,10 @@ run_lane(Task *task)
 	{
 		Error err;
 		unsigned wakes = fragment->wakes;
-		Progress progress = run_slice(fragment, (int) (lane - fragment->lanes), &err);
+		uint64_t noted = clock_nanoseconds();
+		Progress progress = run_slice(fragment, (int) (lane - fragment->lanes), &noted, &err);
 
+		note_work(fragment, &noted);
 		if (progress == PROGRESS_MORE)
 		{
 			pool_submit(&lane->task);
@@ -298,6 +328,15 @@ fragment_profile(Fragment *fragment, void (*report)(const OperatorProfile *, voi
 				 void *argument)
 {
 	operator_report(fragment->top, report, argument);
+}
+
+void
+fragment_usage(Fragment *fragment, FragmentUsage *out)
+{
+	out->peak_memory = memory_peak(fragment->memory);
+	pthread_mutex_lock(&fragment->lock);
+	out->activity = fragment->activity;
+	pthread_mutex_unlock(&fragment->lock);
 }
 
 const Rejects *

@@ -9,6 +9,7 @@
 #ifndef DRILL_FRAGMENT_H
 #define DRILL_FRAGMENT_H
 
+#include "operator/activity.h"
 #include "operator/operator.h"
 
 typedef struct RuntimeFilter RuntimeFilter;
@@ -26,6 +27,11 @@ typedef struct FragmentSetup
 
 	/* Called once, on a pool thread, after the operators are gone.  err is null on success. */
 	void (*finished)(Fragment *fragment, const Error *err, void *argument);
+
+	/* Optional: called by a working lane, at most once in so many nanoseconds. */
+	void (*progressed)(Fragment *fragment, void *argument);
+	uint64_t report_interval;
+
 	void *argument;
 } FragmentSetup;
 
@@ -46,9 +52,18 @@ typedef struct OperatorProfile
 	uint32_t id;
 	uint64_t rows;
 	uint64_t nanoseconds; /* its own, summed over lanes */
-	size_t peak_memory;
-	const Metric *metrics; /* up to the first with no name, or OPERATOR_METRICS */
+	size_t peak_memory;	  /* known once nothing more is asked of it */
+	double progress;
+	Metric metrics[OPERATOR_METRICS]; /* up to the first with no name */
 } OperatorProfile;
+
+typedef struct FragmentUsage
+{
+	size_t peak_memory;
+	Activity activity;
+} FragmentUsage;
+
+void fragment_usage(Fragment *fragment, FragmentUsage *out);
 
 /* Reports on each operator.  Exact once the fragment has finished. */
 void fragment_profile(Fragment *fragment, void (*report)(const OperatorProfile *, void *argument),

@@ -3,6 +3,7 @@
  *		What all operators share: checks of their plans, and their profiles.
  */
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "operator/build.h"
@@ -11,6 +12,14 @@
 static _Thread_local uint64_t nested_nanoseconds;
 
 static pthread_mutex_t metrics_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* With one writer, this needs no locked instruction. */
+static void
+figure_add(_Atomic uint64_t *figure, uint64_t amount)
+{
+	atomic_store_explicit(figure, atomic_load_explicit(figure, memory_order_relaxed) + amount,
+						  memory_order_relaxed);
+}
 
 Stopwatch
 operator_start_timing(void)
@@ -26,7 +35,7 @@ operator_stop_timing(Operator *self, int lane, Stopwatch watch)
 {
 	uint64_t elapsed = clock_nanoseconds() - watch.start;
 
-	self->profile[lane].nanoseconds += elapsed - nested_nanoseconds;
+	figure_add(&self->profile[lane].nanoseconds, elapsed - nested_nanoseconds);
 	nested_nanoseconds = watch.outer_nested + elapsed;
 }
 
@@ -37,7 +46,7 @@ operator_next(Operator *self, int lane, Batch *out, Error *err)
 	Progress progress = self->next(self, lane, out, err);
 
 	if (progress == PROGRESS_MORE)
-		self->profile[lane].rows += out->rows;
+		figure_add(&self->profile[lane].rows, out->rows);
 	operator_stop_timing(self, lane, watch);
 	return progress;
 }
@@ -86,11 +95,23 @@ operator_count(Operator *self, const char *name, uint64_t amount)
 }
 
 void
+operator_advance(Operator *self, double share)
+{
+	pthread_mutex_lock(&metrics_lock);
+	self->progress += share;
+	pthread_mutex_unlock(&metrics_lock);
+}
+
+void
 operator_report(const Operator *self, void (*report)(const OperatorProfile *, void *argument),
 				void *argument)
 {
-	OperatorProfile profile = {self->plan->id, 0, 0, self->peak_memory, self->metrics};
+	OperatorProfile profile = {.id = self->plan->id, .peak_memory = self->peak_memory};
 
+	pthread_mutex_lock(&metrics_lock);
+	profile.progress = self->progress;
+	memcpy(profile.metrics, self->metrics, sizeof profile.metrics);
+	pthread_mutex_unlock(&metrics_lock);
 	for (int lane = 0; lane < self->lanes; lane++)
 	{
 		profile.rows += self->profile[lane].rows;

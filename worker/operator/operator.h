@@ -55,7 +55,8 @@ struct Operator
 	/* The profile, which outlives memory in the fragment's own account. */
 	Memory *home;
 	struct OperatorLane *profile;
-	size_t peak_memory;
+	_Atomic size_t peak_memory;
+	double progress;
 	Metric metrics[OPERATOR_METRICS];
 };
 
@@ -98,6 +99,9 @@ MUST_CHECK bool operator_check_output(const Operator *self, const Operator *inpu
 
 /* Adds to a figure that EXPLAIN ANALYZE shows.  name is a constant.  It takes a lock. */
 void operator_count(Operator *self, const char *name, uint64_t amount);
+
+/* For a scan: it has dealt with this further share of its input.  It takes a lock. */
+void operator_advance(Operator *self, double share);
 
 /* Per-lane state is declared with this, so that lanes share no cache line. */
 #define LANE_ALIGNED __attribute__((aligned(64)))

@@ -3,6 +3,7 @@
  *		The life of a job, and its messages to the backend.
  */
 #include "server/job.h"
+#include "base/clock.h"
 #include "server/log.h"
 #include "server/outbox.h"
 
@@ -24,6 +25,7 @@ job_create(const Message *request, const Options *options, Memory *worker)
 
 	job->id = request->envelope->query_id;
 	job->client = request->client;
+	job->created = clock_nanoseconds();
 	job->options = options;
 	job->memory = memory;
 	atomic_init(&job->references, 1);

@@ -19,6 +19,7 @@ typedef struct Job
 	Task task;
 	uint64_t id;
 	ClientId client;
+	uint64_t created; /* by clock_nanoseconds */
 	const Options *options;
 	Memory *memory; /* holds the job itself */
 	atomic_int references;

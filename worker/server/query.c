@@ -2,16 +2,13 @@
  * query.c
  *		Starts a query's fragments, and reports how they end.
  */
-#include "format/reject.h"
-#include "server/outbox.h"
 #include "server/query.h"
+#include "server/outbox.h"
+#include "server/status.h"
 
-typedef struct Profiling
-{
-	Drill__FragmentStatus status;
-	Arena arena;
-	size_t capacity;
-} Profiling;
+/* The more workers report to one backend, the less often each does. */
+#define LEAST_REPORT_NANOSECONDS UINT64_C(250000000)
+#define REPORT_NANOSECONDS_PER_WORKER UINT64_C(10000000)
 
 static void
 query_send(uint32_t endpoint, const Drill__Envelope *envelope, Body body, void *argument)
@@ -38,66 +35,9 @@ query_set_up(Job *job, Message *request, size_t worker_memory, Error *err)
 }
 
 static void
-count_operator(const OperatorProfile *profile, void *argument)
+fragment_progressed(Fragment *fragment, void *argument)
 {
-	((Profiling *) argument)->capacity++;
-}
-
-static void
-add_operator(const OperatorProfile *profile, void *argument)
-{
-	Profiling *profiling = argument;
-	Drill__OperatorProfile *message = ARENA_NEW(&profiling->arena, Drill__OperatorProfile, 1);
-
-	drill__operator_profile__init(message);
-	message->id = profile->id;
-	message->rows = profile->rows;
-	message->nanoseconds = profile->nanoseconds;
-	message->peak_memory = profile->peak_memory;
-	message->metrics = ARENA_NEW(&profiling->arena, Drill__Metric *, OPERATOR_METRICS);
-	for (int i = 0; i < OPERATOR_METRICS && profile->metrics[i].name; i++)
-	{
-		Drill__Metric *metric = ARENA_NEW(&profiling->arena, Drill__Metric, 1);
-
-		drill__metric__init(metric);
-		metric->name = (char *) profile->metrics[i].name;
-		metric->value = profile->metrics[i].value;
-		message->metrics[message->n_metrics++] = metric;
-	}
-	profiling->status.operators[profiling->status.n_operators++] = message;
-}
-
-static void
-add_rejects(const Rejects *rejects, Profiling *profiling)
-{
-	Drill__FragmentStatus *status = &profiling->status;
-
-	status->has_rejected = true;
-	status->rejected = rejects->count;
-	status->n_rejected_places = rejects->place_count;
-	status->rejected_places = ARENA_NEW(&profiling->arena, ProtobufCBinaryData, REJECT_MOST_PLACES);
-	for (uint32_t i = 0; i < rejects->place_count; i++)
-		status->rejected_places[i] =
-			(ProtobufCBinaryData){strlen(rejects->places[i]), (uint8_t *) rejects->places[i]};
-}
-
-static void
-send_status(Job *job, Fragment *fragment, const Drill__FragmentHandle *handle)
-{
-	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__STATUS, job->id);
-	Profiling profiling = {DRILL__FRAGMENT_STATUS__INIT, {.memory = job->memory}, 0};
-
-	fragment_profile(fragment, count_operator, &profiling);
-	profiling.status.handle = (Drill__FragmentHandle *) handle;
-	profiling.status.operators =
-		ARENA_NEW(&profiling.arena, Drill__OperatorProfile *, profiling.capacity);
-	fragment_profile(fragment, add_operator, &profiling);
-	if (fragment_rejects(fragment))
-		add_rejects(fragment_rejects(fragment), &profiling);
-
-	envelope.status = &profiling.status;
-	job_reply(job, &envelope, NULL);
-	arena_free(&profiling.arena);
+	status_send(argument, fragment, DRILL__FRAGMENT_STATE__RUNNING);
 }
 
 static void
@@ -109,8 +49,9 @@ fragment_finished(Fragment *fragment, const Error *err, void *argument)
 
 	if (err && wanted)
 		job_stop(job, err);
-	else if (job->query->profile)
-		send_status(job, fragment, exchanges_handle(exchanges));
+	else
+		status_send(job, fragment,
+					err ? DRILL__FRAGMENT_STATE__STOPPED : DRILL__FRAGMENT_STATE__FINISHED);
 	fragment_destroy(fragment);
 	job_release(job);
 }
@@ -118,11 +59,15 @@ fragment_finished(Fragment *fragment, const Error *err, void *argument)
 static bool
 start_fragments(Job *job, Error *err)
 {
-	FragmentSetup setup = {.memory = job->memory,
-						   .lanes = pool_threads(),
-						   .access = &job->options->access,
-						   .finished = fragment_finished,
-						   .argument = job};
+	FragmentSetup setup = {
+		.memory = job->memory,
+		.lanes = pool_threads(),
+		.access = &job->options->access,
+		.finished = fragment_finished,
+		.progressed = fragment_progressed,
+		.report_interval =
+			MAX(LEAST_REPORT_NANOSECONDS, REPORT_NANOSECONDS_PER_WORKER * job->query->n_endpoints),
+		.argument = job};
 
 	TRY(environment_create(job->query->environment, job->memory, &setup.environment, err));
 	for (size_t i = 0; i < job->query->n_fragments && !atomic_load(&job->stopped); i++)

@@ -34,7 +34,7 @@ typedef struct SenderLane
 	uint64_t deadline; /* for sending frames however empty; 0 if no row waits */
 	uint64_t patience;
 	size_t turn;
-	uint64_t bytes_sent;
+	uint64_t bytes_sent; /* and not yet counted */
 } LANE_ALIGNED SenderLane;
 
 typedef struct Sender
@@ -199,12 +199,11 @@ sender_pull(Operator *self, int lane_number, Error *err)
 	else if (batch.rows > 0)
 		sender_accept(sender, lane, self->inputs[0], &batch);
 
-	if (progress == PROGRESS_DONE)
-	{
+	if (lane->bytes_sent > 0 || progress == PROGRESS_DONE)
 		operator_count(self, "Bytes Sent", lane->bytes_sent);
-		if (atomic_fetch_sub(&sender->lanes_running, 1) == 1)
-			outlets_finish(sender->exchanges);
-	}
+	lane->bytes_sent = 0;
+	if (progress == PROGRESS_DONE && atomic_fetch_sub(&sender->lanes_running, 1) == 1)
+		outlets_finish(sender->exchanges);
 	return progress;
 }
 

@@ -24,6 +24,7 @@ typedef struct OpenFile
 	Memory *memory;
 	const Morsel **morsels; /* those that are this scan's */
 	size_t morsel_count;
+	double morsel_share; /* of the scan's progress */
 	size_t claimed;
 	_Atomic size_t finished;
 	STAILQ_ENTRY(OpenFile) in_ready;
@@ -242,9 +243,15 @@ work_unlocked(MorselQueue *queue, Claim *claim, Error *err)
 		open->memory = memory;
 		TRY(open_file(queue, position, open, err));
 		if (open->morsel_count > 0)
+		{
+			open->morsel_share = 1.0 / (double) file_count / (double) open->morsel_count;
 			*claim = claim_morsel(queue, open);
+		}
 		else
+		{
+			operator_advance(queue->scan, 1.0 / (double) file_count);
 			memory_destroy(memory);
+		}
 	}
 
 	pthread_mutex_lock(&queue->lock);
@@ -274,6 +281,7 @@ queue_next(MorselQueue *queue, Claim *claim, Error *err)
 		/* Read first: once this morsel is counted, another lane may free the file. */
 		size_t morsel_count = open->morsel_count;
 
+		operator_advance(queue->scan, open->morsel_share);
 		if (++open->finished == morsel_count)
 			memory_destroy(open->memory);
 	}
