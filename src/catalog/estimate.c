@@ -9,6 +9,7 @@
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "catalog/pg_statistic.h"
+#include "miscadmin.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
@@ -26,6 +27,7 @@
 typedef struct KnownTable
 {
 	Oid relation;	   /* invalid once the table has been altered */
+	Oid user;		   /* another's credentials may show other data, or none */
 	TimestampTz asked; /* the start of that statement */
 	TableEstimate estimate;
 	struct KnownTable *next;
@@ -70,7 +72,7 @@ free_old_tables(void)
 }
 
 static KnownTable *
-remember_table(Oid relation, const TableEstimate *estimate, size_t column_count)
+remember_table(Oid relation, Oid user, const TableEstimate *estimate, size_t column_count)
 {
 	static bool is_watching;
 	size_t size = column_count * sizeof(ColumnEstimate);
@@ -80,16 +82,18 @@ remember_table(Oid relation, const TableEstimate *estimate, size_t column_count)
 		CacheRegisterRelcacheCallback(forget_table, (Datum) 0);
 	is_watching = true;
 	free_old_tables();
-	*table = (KnownTable){relation, GetCurrentStatementStartTimestamp(), *estimate, known_tables};
+	*table =
+		(KnownTable){relation, user, GetCurrentStatementStartTimestamp(), *estimate, known_tables};
 	table->estimate.columns = memcpy(table->columns, estimate->columns, size);
 	return known_tables = table;
 }
 
 const TableEstimate *
-table_known_estimate(Oid relation)
+table_known_estimate(Oid relation, Oid user)
 {
+	user = OidIsValid(user) ? user : GetUserId();
 	for (KnownTable *table = known_tables; table; table = table->next)
-		if (table->relation == relation && is_fresh(table))
+		if (table->relation == relation && table->user == user && is_fresh(table))
 			return &table->estimate;
 	return NULL;
 }
@@ -165,7 +169,7 @@ ask_worker(const FileSource *source, Oid relation, size_t *column_count)
 const TableEstimate *
 table_estimate(Oid relation, Oid user)
 {
-	const TableEstimate *known = table_known_estimate(relation);
+	const TableEstimate *known = table_known_estimate(relation, user);
 	FileSource source;
 	TableEstimate estimate;
 	size_t column_count;
@@ -174,7 +178,7 @@ table_estimate(Oid relation, Oid user)
 		return known;
 	source = source_of_table(relation, user);
 	estimate = ask_worker(&source, relation, &column_count);
-	return &remember_table(relation, &estimate, column_count)->estimate;
+	return &remember_table(relation, source.user, &estimate, column_count)->estimate;
 }
 
 const TableEstimate *

@@ -17,7 +17,9 @@
 #include "utils/builtins.h"
 
 #include "catalog/options.h"
+#include "catalog/s3_options.h"
 #include "cluster/cluster.h"
+#include "proto/s3_names.h"
 
 typedef struct OptionRule
 {
@@ -27,8 +29,8 @@ typedef struct OptionRule
 	const char *const *choices; /* if given, its only values; ends with a null pointer */
 } OptionRule;
 
-static _Noreturn void
-invalid_value(DefElem *option, const char *hint)
+void
+options_invalid_value(DefElem *option, const char *hint)
 {
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
 			errmsg("invalid value \"%s\" for option \"%s\"", defGetString(option), option->defname),
@@ -48,7 +50,7 @@ check_workers(DefElem *option)
 }
 
 static void
-check_path(DefElem *option)
+check_local_path(DefElem *option)
 {
 	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -56,7 +58,16 @@ check_path(DefElem *option)
 				errdetail("Only roles with the privileges of pg_read_server_files may name a "
 						  "local path."));
 	if (defGetString(option)[0] != '/')
-		invalid_value(option, "The path must be absolute.");
+		options_invalid_value(option, "The path must be absolute, or start with s3://.");
+}
+
+static void
+check_path(DefElem *option)
+{
+	if (s3_is_path(defGetString(option)))
+		s3_check_path(option);
+	else
+		check_local_path(option);
 }
 
 static void
@@ -74,7 +85,7 @@ check_count(DefElem *option)
 	const char *value = defGetString(option);
 
 	if (!is_digits(value) || value[0] == '0' || strlen(value) > 18)
-		invalid_value(option, "The value must be a positive integer.");
+		options_invalid_value(option, "The value must be a positive integer.");
 }
 
 static void
@@ -83,7 +94,7 @@ check_character(DefElem *option)
 	const char *value = defGetString(option);
 
 	if (strlen(value) != 1 || IS_HIGHBIT_SET(*value) || *value == '\n' || *value == '\r')
-		invalid_value(
+		options_invalid_value(
 			option,
 			"The value must be one ASCII character that is no line break. A tab is E'\\t'.");
 }
@@ -102,7 +113,8 @@ check_encoding(DefElem *option)
 
 	if (pg_char_to_encoding(value) <= PG_SQL_ASCII && pg_strcasecmp(value, "UTF-16LE") != 0 &&
 		pg_strcasecmp(value, "UTF-16BE") != 0)
-		invalid_value(option, "Use a name that PostgreSQL knows, such as WIN1252 or LATIN1, or "
+		options_invalid_value(option,
+							  "Use a name that PostgreSQL knows, such as WIN1252 or LATIN1, or "
 							  "else UTF-16LE or UTF-16BE.");
 }
 
@@ -139,12 +151,13 @@ check_meta(DefElem *option)
 		if (strcmp(value, names[i]) == 0)
 			return;
 	if (strncmp(value, "dir", 3) != 0 || !is_digits(value + 3))
-		invalid_value(option, "Valid values are: filename, filepath, fqn, suffix, dir0, dir1, ...");
+		options_invalid_value(option,
+							  "Valid values are: filename, filepath, fqn, suffix, dir0, dir1, ...");
 }
 
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const OptionRule rules[] = {
+static const OptionRule general_rules[] = {
 	{ForeignServerRelationId, "workers", check_workers, NULL},
 	{UserMappingRelationId, "secret", NULL, NULL},
 	{ForeignTableRelationId, "path", check_path, NULL},
@@ -161,6 +174,24 @@ static const OptionRule rules[] = {
 	{ForeignTableRelationId, "skip_rows", check_count, NULL},
 	{AttributeRelationId, "field", check_field, NULL},
 	{AttributeRelationId, "meta", check_meta, NULL},
+	{0},
+};
+
+static const OptionRule s3_rules[] = {
+	{ForeignServerRelationId, "s3_endpoint", s3_check_endpoint, NULL},
+	{ForeignServerRelationId, "s3_region", s3_check_region, NULL},
+	{ForeignServerRelationId, "s3_url_style", NULL, CHOICES("path", "virtual")},
+	{UserMappingRelationId, "s3_access_key", s3_check_credential, NULL},
+	{UserMappingRelationId, "s3_secret_key", s3_check_credential, NULL},
+	{UserMappingRelationId, "s3_session_token", s3_check_credential, NULL},
+	{0},
+};
+
+/* A store's own options of servers and user mappings travel with the scans of its tables. */
+static const OptionRule *const rules[] = {
+	[SOURCE_FILES] = general_rules,
+	[SOURCE_S3] = s3_rules,
+	[SOURCE_POSTGRES] = (const OptionRule[]){{0}},
 };
 
 static void
@@ -174,14 +205,15 @@ find_rule(const char *name, Oid catalog)
 {
 	StringInfo valid = makeStringInfo();
 
-	for (const OptionRule *rule = rules; rule < rules + lengthof(rules); rule++)
-	{
-		if (rule->catalog != catalog)
-			continue;
-		if (strcmp(rule->name, name) == 0)
-			return rule;
-		append_item(valid, rule->name);
-	}
+	for (size_t kind = 0; kind < lengthof(rules); kind++)
+		for (const OptionRule *rule = rules[kind]; rule->name; rule++)
+		{
+			if (rule->catalog != catalog)
+				continue;
+			if (strcmp(rule->name, name) == 0)
+				return rule;
+			append_item(valid, rule->name);
+		}
 	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_OPTION_NAME), errmsg("invalid option \"%s\"", name),
 			valid->len > 0 ? errhint("Valid options in this context are: %s.", valid->data)
 						   : errhint("There are no valid options in this context."));
@@ -198,7 +230,7 @@ check_choice(DefElem *option, const char *const *choices)
 			return;
 		append_item(valid, *choices);
 	}
-	invalid_value(option, psprintf("Valid values are: %s.", valid->data));
+	options_invalid_value(option, psprintf("Valid values are: %s.", valid->data));
 }
 
 void
@@ -220,9 +252,34 @@ options_validate(List *options, Oid catalog)
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
 				errmsg("a drill_fdw table needs the option \"path\""));
 	check_csv_options(options);
+	s3_check_mapping(options);
 	if (options_find(options, "field") && options_find(options, "meta"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("a column cannot have both of the options \"field\" and \"meta\""));
+}
+
+SourceKind
+options_source_kind(List *table_options)
+{
+	const char *path = options_find(table_options, "path");
+
+	if (!path)
+		return SOURCE_POSTGRES;
+	return s3_is_path(path) ? SOURCE_S3 : SOURCE_FILES;
+}
+
+List *
+options_sent_for(SourceKind kind, List *options, Oid catalog)
+{
+	List *sent = NIL;
+	ListCell *cell;
+
+	foreach (cell, options)
+		for (const OptionRule *rule = rules[kind]; rule->name; rule++)
+			if (rule->catalog == catalog &&
+				strcmp(rule->name, lfirst_node(DefElem, cell)->defname) == 0)
+				sent = lappend(sent, lfirst(cell));
+	return sent;
 }
 
 char *
@@ -296,9 +353,10 @@ options_parse_field(const char *field)
 
 		at = parse_key(at, key);
 		if (!at || (*at != '.' && *at != '\0'))
-			invalid_value(linitial(options_with(NIL, "field", field)),
-						  "Write keys with dots between them, as in a.b, and in double quotes if "
-						  "they have dots of their own. The whole record is $.");
+			options_invalid_value(
+				linitial(options_with(NIL, "field", field)),
+				"Write keys with dots between them, as in a.b, and in double quotes if "
+				"they have dots of their own. The whole record is $.");
 		keys = lappend(keys, key->data);
 	} while (*at++ == '.');
 	return keys;

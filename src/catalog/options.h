@@ -7,13 +7,29 @@
 #ifndef DRILL_OPTIONS_H
 #define DRILL_OPTIONS_H
 
-#include "nodes/pg_list.h"
+#include "nodes/parsenodes.h"
+
+/* Where a table's rows come from. */
+typedef enum SourceKind
+{
+	SOURCE_FILES, /* the workers' own, which take no option of a server or mapping */
+	SOURCE_S3,
+	SOURCE_POSTGRES,
+} SourceKind;
 
 /*
  * Raises an error unless they are valid for an object of that system catalog,
  * and the current user may set them.  Asks no worker, so a dump always restores.
  */
 extern void options_validate(List *options, Oid catalog);
+
+/* Shows the value, so it is not for secrets. */
+extern _Noreturn void options_invalid_value(DefElem *option, const char *hint);
+
+extern SourceKind options_source_kind(List *table_options);
+
+/* Those of a server's or a user mapping's options that workers need for that kind of table. */
+extern List *options_sent_for(SourceKind kind, List *options, Oid catalog);
 
 /* The value, or a null pointer. */
 extern char *options_find(List *options, const char *name);

@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "mb/pg_wchar.h"
@@ -14,8 +16,10 @@
 #include "utils/rel.h"
 
 #include "catalog/options.h"
+#include "catalog/s3_options.h"
 #include "catalog/source.h"
 #include "cluster/cluster.h"
+#include "plan/each.h"
 #include "plan/types.h"
 #include "settings.h"
 
@@ -75,27 +79,50 @@ source_text(const char *utf8)
 	return pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8);
 }
 
-void
-source_describe(const FileSource *source, Drill__Scan *message)
+List *
+source_access(const FileSource *source)
 {
-	ListCell *cell;
+	SourceKind kind = options_source_kind(source->options);
 
-	message->path = "";
-	message->n_options = 0;
-	message->options = palloc(list_length(source->options) * sizeof(Drill__Option *));
-	foreach (cell, source->options)
+	if (kind == SOURCE_S3)
+		s3_require_store(source->server, options_find(source->options, "path"));
+	if (kind == SOURCE_FILES || !OidIsValid(source->server))
+		return NIL;
+	return list_concat(
+		options_sent_for(kind, GetForeignServer(source->server)->options, ForeignServerRelationId),
+		options_sent_for(kind, cluster_mapping_options(source->server, source->user),
+						 UserMappingRelationId));
+}
+
+/* All but the path, which has a field of its own. */
+static Drill__Option **
+option_messages(List *options, size_t *count)
+{
+	Drill__Option **messages = palloc(list_length(options) * sizeof(Drill__Option *));
+
+	*count = 0;
+	for_each_item (DefElem, given, options)
 	{
-		DefElem *given = lfirst(cell);
-		Drill__Option *option = palloc(sizeof *option);
+		Drill__Option *option;
 
+		if (strcmp(given->defname, "path") == 0)
+			continue;
+		option = messages[(*count)++] = palloc(sizeof *option);
 		drill__option__init(option);
 		option->name = given->defname;
 		option->value = to_utf8(defGetString(given));
-		if (strcmp(option->name, "path") == 0)
-			message->path = option->value;
-		else
-			message->options[message->n_options++] = option;
 	}
+	return messages;
+}
+
+void
+source_describe(const FileSource *source, Drill__Scan *message)
+{
+	const char *path = options_find(source->options, "path");
+
+	message->path = to_utf8(path ? path : "");
+	message->options = option_messages(source->options, &message->n_options);
+	message->access = option_messages(source_access(source), &message->n_access);
 	message->has_use_cache = true;
 	message->use_cache = drill_settings.cache;
 }

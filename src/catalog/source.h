@@ -31,7 +31,10 @@ extern bool source_function_is(Oid function, const char *symbol);
 
 extern bool source_server_is_ours(Oid server);
 
-/* Sets the message's path, options and use_cache. */
+/* The options of the server and the user's mapping that lead to the store.  Some are secret. */
+extern List *source_access(const FileSource *source);
+
+/* Sets the message's path, options, access and use_cache. */
 extern void source_describe(const FileSource *source, Drill__Scan *message);
 
 /* A message for each of a table's attributes, or with no relation, one for the whole record. */

@@ -24,7 +24,7 @@ extern const TableEstimate *table_estimate_records(const FileSource *source);
 extern const TableEstimate *table_estimate_scan(const Rel *scan);
 
 /* What table_estimate would give without asking, or a null pointer. */
-extern const TableEstimate *table_known_estimate(Oid relation);
+extern const TableEstimate *table_known_estimate(Oid relation, Oid user);
 
 /*
  * For Encoder.describe_scan: sets the path, the options, use_cache and all

@@ -89,13 +89,19 @@ mapping_exists(Oid server, Oid user)
 								 ObjectIdGetDatum(server));
 }
 
+List *
+cluster_mapping_options(Oid server, Oid user)
+{
+	if (!mapping_exists(server, user) && !mapping_exists(server, InvalidOid))
+		return NIL;
+	return GetUserMapping(user, server)->options;
+}
+
 static const char *
 secret_get(const ForeignServer *server, Oid user)
 {
-	const char *secret = NULL;
+	const char *secret = option_value(cluster_mapping_options(server->serverid, user), "secret");
 
-	if (mapping_exists(server->serverid, user) || mapping_exists(server->serverid, InvalidOid))
-		secret = option_value(GetUserMapping(user, server->serverid)->options, "secret");
 	if (!secret)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("user \"%s\" has no secret for server \"%s\"",

@@ -29,6 +29,9 @@ typedef struct Cluster
  */
 extern Cluster *cluster_get(Oid server, Oid user);
 
+/* Those of the user's mapping, or else of PUBLIC's, or else none. */
+extern List *cluster_mapping_options(Oid server, Oid user);
+
 /* Parses a "workers" option into WorkerAddresses, or raises an error. */
 extern List *cluster_parse_workers(const char *option);
 

@@ -106,8 +106,8 @@ supply_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber attribute,
 {
 	bool is_column = entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_FOREIGN_TABLE &&
 					 !entry->inh && attribute > 0;
-	const TableEstimate *estimate = is_column ? table_known_estimate(entry->relid) : NULL;
 	Oid user = OidIsValid(entry->checkAsUser) ? entry->checkAsUser : GetUserId();
+	const TableEstimate *estimate = is_column ? table_known_estimate(entry->relid, user) : NULL;
 
 	if (!estimate || SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(entry->relid),
 										   Int16GetDatum(attribute), BoolGetDatum(false)))
