@@ -15,6 +15,8 @@
 /* Far above any machine, and far below where sums of sizes wrap. */
 #define MOST_BLOCK_SIZE ((size_t) 1 << 46)
 
+#define PROMISE_UNIT ((size_t) 256 << 10)
+
 typedef struct Link
 {
 	struct Link *previous;
@@ -45,6 +47,13 @@ struct Memory
 	atomic_size_t limit;
 	atomic_size_t used;
 	atomic_size_t peak;
+
+	atomic_size_t target;
+	atomic_size_t reclaimable;
+	atomic_size_t own_promise;
+	atomic_size_t promised; /* by it and those below it */
+	atomic_size_t spilled;
+	SpillSpace *spill_space;
 
 	pthread_mutex_t lock; /* guards these lists */
 	Link children;
@@ -88,6 +97,14 @@ refund(Memory *memory, size_t size)
 {
 	for (; memory; memory = memory->parent)
 		atomic_fetch_sub_explicit(&memory->used, size, memory_order_relaxed);
+}
+
+/* A change below 0 wraps around. */
+static void
+add_promised(Memory *memory, size_t change)
+{
+	for (; memory && change != 0; memory = memory->parent)
+		atomic_fetch_add_explicit(&memory->promised, change, memory_order_relaxed);
 }
 
 /*
@@ -177,6 +194,7 @@ memory_create(Memory *parent, const char *name, size_t limit)
 	memory->parent = parent;
 	memory->name = name;
 	memory->limit = limit;
+	memory->target = MEMORY_UNLIMITED;
 	memory->children = (Link){&memory->children, &memory->children};
 	memory->blocks = (Link){&memory->blocks, &memory->blocks};
 	pthread_mutex_init(&memory->lock, NULL);
@@ -232,6 +250,7 @@ memory_destroy(Memory *memory)
 	run_releases(memory);
 	if (parent)
 		link_remove(parent, &memory->link);
+	add_promised(parent, -memory->promised);
 	refund(parent, free_tree(memory));
 }
 
@@ -327,6 +346,74 @@ void
 memory_set_reclaimer(Memory *memory, bool (*reclaim)(size_t bytes))
 {
 	memory->reclaim = reclaim;
+}
+
+void
+memory_set_reclaimable(Memory *memory, size_t bytes)
+{
+	atomic_store_explicit(&memory->reclaimable, bytes, memory_order_relaxed);
+}
+
+MemoryLoad
+memory_load(const Memory *memory)
+{
+	size_t promised = memory->promised;
+	size_t reclaimable = memory->reclaimable;
+	size_t limit = memory->limit;
+	size_t target = memory->target;
+
+	/* Two lanes' changes of one promise may arrive in either order. */
+	size_t committed = memory->used + (promised > MOST_BLOCK_SIZE ? 0 : promised);
+
+	return (MemoryLoad){committed - MIN(committed, reclaimable), limit, MIN(limit, target)};
+}
+
+Memory *
+memory_parent(const Memory *memory)
+{
+	return memory->parent;
+}
+
+void
+memory_set_target(Memory *memory, size_t target)
+{
+	memory->target = target;
+}
+
+void
+memory_promise(Memory *memory, size_t bytes)
+{
+	/* Coarse, so that most calls write nothing that other threads read. */
+	bytes -= bytes % PROMISE_UNIT;
+	if (bytes != memory->own_promise)
+		add_promised(memory, bytes - atomic_exchange(&memory->own_promise, bytes));
+}
+
+SpillSpace *
+memory_spill_space(const Memory *memory)
+{
+	while (memory && !memory->spill_space)
+		memory = memory->parent;
+	return memory ? memory->spill_space : NULL;
+}
+
+void
+memory_set_spill_space(Memory *memory, SpillSpace *space)
+{
+	memory->spill_space = space;
+}
+
+size_t
+memory_spilled(const Memory *memory)
+{
+	return memory->spilled;
+}
+
+void
+memory_count_spilled(Memory *memory, size_t bytes)
+{
+	for (; memory; memory = memory->parent)
+		atomic_fetch_add_explicit(&memory->spilled, bytes, memory_order_relaxed);
 }
 
 void

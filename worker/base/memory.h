@@ -19,6 +19,7 @@
 #define MEMORY_UNLIMITED SIZE_MAX
 
 typedef struct Memory Memory;
+typedef struct SpillSpace SpillSpace;
 
 /* parent may be null.  name must outlive the account; "out of memory" errors quote it. */
 Memory *memory_create(Memory *parent, const char *name, size_t limit);
@@ -56,6 +57,33 @@ void memory_set_limit(Memory *memory, size_t limit);
  * runs inside memory_alloc and memory_check, on any thread.
  */
 void memory_set_reclaimer(Memory *memory, bool (*reclaim)(size_t bytes));
+
+/* How much the reclaimer could free now. */
+void memory_set_reclaimable(Memory *memory, size_t bytes);
+
+/* What budget.c and spill.c keep in accounts. */
+
+typedef struct MemoryLoad
+{
+	size_t committed; /* used or promised, and not reclaimable */
+	size_t limit;	  /* the account's own */
+	size_t target;	  /* at most that */
+} MemoryLoad;
+
+MemoryLoad memory_load(const Memory *memory);
+Memory *memory_parent(const Memory *memory);
+void memory_set_target(Memory *memory, size_t target);
+
+/* Says that the account will soon need so much more.  It replaces its last promise. */
+void memory_promise(Memory *memory, size_t bytes);
+
+/* That of the nearest account that has one, or a null pointer. */
+SpillSpace *memory_spill_space(const Memory *memory);
+void memory_set_spill_space(Memory *memory, SpillSpace *space);
+
+/* The bytes that this account and those below it have ever spilled. */
+size_t memory_spilled(const Memory *memory);
+void memory_count_spilled(Memory *memory, size_t bytes);
 
 /* Returns the blocks kept for reuse to the system; for when the worker is idle. */
 void memory_trim(void);

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/size_class.h"
 
 /* The sanitizer sees only what comes from the heap. */
 #ifdef __SANITIZE_ADDRESS__
@@ -19,8 +20,6 @@
 #endif
 
 #define HUGE_PAGE ((size_t) 2 << 20)
-#define CLASSES_PER_DOUBLING 4
-#define CLASSES (64 * CLASSES_PER_DOUBLING)
 
 /* Beyond this, kept blocks that fit no request make way for new mappings. */
 #define KEPT_WHILE_GROWING ((size_t) 96 << 20)
@@ -31,24 +30,8 @@ typedef struct Kept
 } Kept;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Kept *kept[CLASSES];
+static Kept *kept[SIZE_CLASSES];
 static size_t kept_bytes;
-
-static size_t
-class_size(int class)
-{
-	return (size_t) (CLASSES_PER_DOUBLING + class % CLASSES_PER_DOUBLING)
-		   << (class / CLASSES_PER_DOUBLING);
-}
-
-/* The smallest class that holds the size. */
-static int
-class_of(size_t size)
-{
-	int shift = 61 - __builtin_clzll(size - 1);
-
-	return shift * CLASSES_PER_DOUBLING + (int) ((size - 1) >> shift) - CLASSES_PER_DOUBLING + 1;
-}
 
 /* Takes a kept block of the first class from first to last, in either direction, that has one. */
 static Pages
@@ -61,7 +44,7 @@ take_kept(int first, int last)
 	for (int class = first; class != last + step && !pages.start; class += step)
 		if (kept[class])
 		{
-			pages = (Pages){kept[class], class_size(class), false};
+			pages = (Pages){kept[class], size_class_bytes(class), false};
 			kept[class] = kept[class]->next;
 			__atomic_sub_fetch(&kept_bytes, pages.size, __ATOMIC_RELAXED);
 		}
@@ -102,12 +85,12 @@ pages_get(size_t size)
 	if (size < LEAST_MAPPED)
 		return (Pages){aligned_alloc(64, size), size, false};
 
-	class = class_of(size);
-	pages = take_kept(class, class + CLASSES_PER_DOUBLING / 2);
+	class = size_class_of(size);
+	pages = take_kept(class, class + SIZE_CLASSES_PER_DOUBLING / 2);
 	if (pages.start)
 		return pages;
 
-	size = class_size(class);
+	size = size_class_bytes(class);
 	held = __atomic_load_n(&kept_bytes, __ATOMIC_RELAXED);
 	pages_trim(MAX(KEPT_WHILE_GROWING, held - MIN(held, size)));
 	return (Pages){map_pages(size), size, true};
@@ -124,8 +107,8 @@ pages_put(void *start, size_t size)
 		return;
 	}
 	pthread_mutex_lock(&lock);
-	block->next = kept[class_of(size)];
-	kept[class_of(size)] = block;
+	block->next = kept[size_class_of(size)];
+	kept[size_class_of(size)] = block;
 	__atomic_add_fetch(&kept_bytes, size, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&lock);
 }
@@ -135,7 +118,7 @@ pages_trim(size_t keep)
 {
 	while (__atomic_load_n(&kept_bytes, __ATOMIC_RELAXED) > keep)
 	{
-		Pages pages = take_kept(CLASSES - 1, 0);
+		Pages pages = take_kept(SIZE_CLASSES - 1, 0);
 
 		if (pages.start)
 			munmap(pages.start, pages.size);

@@ -36,6 +36,25 @@ static TAILQ_HEAD(, Kept) idle = TAILQ_HEAD_INITIALIZER(idle); /* oldest first *
 static Memory *_Atomic parent;
 static _Atomic size_t limit = DEFAULT_LIMIT;
 static _Atomic size_t total;
+static size_t idle_bytes;
+
+static void
+idle_add(Kept *entry)
+{
+	TAILQ_INSERT_TAIL(&idle, entry, in_idle);
+	idle_bytes += entry->size;
+	if (parent)
+		memory_set_reclaimable(parent, idle_bytes);
+}
+
+static void
+idle_remove(Kept *entry)
+{
+	TAILQ_REMOVE(&idle, entry, in_idle);
+	idle_bytes -= entry->size;
+	if (parent)
+		memory_set_reclaimable(parent, idle_bytes);
+}
 
 static void
 shrink_to_limit(void)
@@ -72,7 +91,7 @@ find_and_hold(KeptKey key)
 		if (memcmp(&entry->key, &key, sizeof key) != 0)
 			continue;
 		if (entry->holders++ == 0)
-			TAILQ_REMOVE(&idle, entry, in_idle);
+			idle_remove(entry);
 		return entry;
 	}
 	return NULL;
@@ -132,7 +151,7 @@ kept_release(void *held)
 	if (--entry->holders == 0)
 	{
 		entry->released = clock_nanoseconds();
-		TAILQ_INSERT_TAIL(&idle, entry, in_idle);
+		idle_add(entry);
 	}
 	pthread_mutex_unlock(&lock);
 	shrink_to_limit();
@@ -161,7 +180,7 @@ take_oldest(void)
 	entry = TAILQ_FIRST(&idle);
 	if (entry)
 	{
-		TAILQ_REMOVE(&idle, entry, in_idle);
+		idle_remove(entry);
 		LIST_REMOVE(entry, in_bucket);
 		total -= entry->size;
 	}

@@ -1,0 +1,58 @@
+/*
+ * budget.c
+ *		Works out an account's room from the accounts above it.
+ */
+#include "base/budget.h"
+
+#include <stdint.h>
+
+void
+budget_set(Memory *query, size_t limit, size_t least)
+{
+	memory_set_target(query, limit);
+	memory_set_limit(query, MAX(limit, least));
+}
+
+/*
+ * A fifth of a limit is left for buffers that come and go.  An account may have
+ * three quarters of what the others leave of the rest, and always a sliver,
+ * which is thinner in the worker, where there are more to have one.
+ */
+static size_t
+room_under(const Memory *above, size_t own)
+{
+	MemoryLoad load = memory_load(above);
+	size_t others = load.committed - MIN(load.committed, own);
+	size_t shared = load.limit / 5 * 4;
+	size_t sliver = load.limit / (memory_parent(above) ? 64 : 512);
+
+	if (load.limit == MEMORY_UNLIMITED)
+		return MEMORY_UNLIMITED;
+	return MIN(MAX((shared - MIN(shared, others)) / 4 * 3, sliver), load.target / 5 * 3);
+}
+
+size_t
+budget_room(const Memory *memory)
+{
+	size_t own = memory_load(memory).committed;
+	size_t room = MEMORY_UNLIMITED;
+
+	if (!memory_spill_space(memory))
+		return room;
+	for (const Memory *above = memory; above; above = memory_parent(above))
+	{
+		size_t under = room_under(above, own);
+
+		room = MIN(room, under);
+	}
+	return MAX(room, BUDGET_LEAST_ROOM);
+}
+
+bool
+budget_should_spill(Memory *memory, size_t extra)
+{
+	bool should = memory_used(memory) + extra > budget_room(memory);
+
+	memory_promise(memory, should ? 0 : extra);
+	return should;
+}
