@@ -26,6 +26,7 @@ typedef struct LocalLimits
 {
 	uint64_t threads;
 	uint64_t memory;
+	uint64_t spill;
 } LocalLimits;
 
 static inline const char *

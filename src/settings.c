@@ -57,6 +57,14 @@ settings_define(void)
 							"0 means a quarter of the machine's or container's.",
 							&drill_settings.local_memory, 0, 0, MAX_KILOBYTES, PGC_SIGHUP,
 							GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"drill.spill_limit", "Sets the most disk space that a query may use on each worker.",
+		"-1 means four fifths of the worker's limit, and 0 turns spilling off.",
+		&drill_settings.spill_limit, -1, -1, INT_MAX, PGC_USERSET, GUC_UNIT_KB, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"drill.local_spill_limit", "Sets the most disk space that the local worker may use.",
+		"0 means half of the free space in the data directory.", &drill_settings.local_spill_limit,
+		0, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_KB, NULL, NULL, NULL);
 	DefineCustomIntVariable("drill.local_threads", "Sets the local worker's number of threads.",
 							"0 means one for each core.", &drill_settings.local_threads, 0, 0,
 							MOST_THREADS, PGC_SIGHUP, 0, NULL, NULL, NULL);

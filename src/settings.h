@@ -18,6 +18,10 @@ typedef struct Settings
 	int query_memory;
 	int local_memory;
 	int local_threads;
+
+	/* In kilobytes.  -1 and 0, in that order, leave the choice to the worker. */
+	int spill_limit;
+	int local_spill_limit;
 } Settings;
 
 extern Settings drill_settings;

@@ -127,8 +127,8 @@ worker_has_ended(void)
 static void
 send_limits(int worker)
 {
-	LocalLimits limits = {drill_settings.local_threads,
-						  (uint64) drill_settings.local_memory * 1024};
+	LocalLimits limits = {drill_settings.local_threads, (uint64) drill_settings.local_memory * 1024,
+						  (uint64) drill_settings.local_spill_limit * 1024};
 
 	if (write(worker, &limits, sizeof limits) != sizeof limits)
 		ereport(LOG, errmsg("could not send the local drill-worker its settings: %m"));

@@ -166,6 +166,8 @@ dispatch_query(const Wiring *wiring, const ExecutionSetup *setup, Conversation *
 	query.n_endpoints = count;
 	query.endpoints = list_endpoints(conversation, count);
 	query.memory_limit = (uint64) drill_settings.query_memory * 1024;
+	query.has_spill_limit = drill_settings.spill_limit >= 0;
+	query.spill_limit = (uint64) drill_settings.spill_limit * 1024;
 	query.wait_for_start = count > 1;
 
 	for_each_from (cell, wiring->plan->fragments, 1)

@@ -105,7 +105,7 @@ def test_an_error_that_the_database_cannot_spell_keeps_its_code(new_db, folder):
 
 def test_a_query_past_its_memory_fails_alone(lake):
     sql = "SELECT count(DISTINCT a.n * 20000 + b.n) FROM t a, t b"
-    assert lake.error(f"SET drill.query_memory = '16MB'; {sql}").pgcode == "53200"
+    assert lake.error(f"SET drill.query_memory = '16MB'; SET drill.spill_limit = 0; {sql}").pgcode == "53200"
     assert_usable(lake)
 
 

@@ -7,10 +7,10 @@
 #include <stdint.h>
 
 void
-budget_set(Memory *query, size_t limit, size_t least)
+budget_set(Memory *query, size_t limit)
 {
 	memory_set_target(query, limit);
-	memory_set_limit(query, MAX(limit, least));
+	memory_set_limit(query, MAX(limit, BUDGET_LEAST_LIMIT));
 }
 
 /*

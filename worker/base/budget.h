@@ -18,11 +18,11 @@
 /* No room is smaller, but an operator must get on with at least a batch whatever it is told. */
 #define BUDGET_LEAST_ROOM ((size_t) 32 << 10)
 
-/*
- * Sets a query's limit, at any time.  Its operators spill to keep within it.  As
- * scans and exchanges need buffers, it fails only past that or least, whichever is more.
- */
-void budget_set(Memory *query, size_t limit, size_t least);
+/* Scans and exchanges need buffers that cannot spill, so no query fails while it has less. */
+#define BUDGET_LEAST_LIMIT ((size_t) 32 << 20)
+
+/* Sets a query's limit, at any time.  Its operators spill to keep within it. */
+void budget_set(Memory *query, size_t limit);
 
 /*
  * The most that the account should hold at its peak, what it has now included.

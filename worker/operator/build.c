@@ -84,6 +84,8 @@ operator_close(Operator *self)
 	for (size_t i = 0; i < self->plan->n_inputs; i++)
 		operator_close(self->inputs[i]);
 	self->peak_memory = memory_peak(memory);
+	if (memory_spilled(memory) > 0)
+		operator_count(self, "Spilled Bytes", memory_spilled(memory));
 	memory_destroy(memory);
 	self->memory = NULL;
 }

@@ -9,11 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/spill.h"
 #include "server/log.h"
 #include "server/options.h"
 
 #define MOST_THREADS 1024
-#define LEAST_MEMORY (16 << 20)
+#define LEAST_SIZE (16 << 20)
 #define SECRET_MOST_BYTES 4096
 #define SECRET_WEAK_BYTES 16
 
@@ -29,6 +30,8 @@ static const char usage[] =
 	"  --secret-file=FILE  holds the secret that user mappings and other workers must have\n"
 	"  --threads=N         threads for all queries (default: one per core)\n"
 	"  --memory=SIZE       memory for all queries, such as 8GB (default: half of the machine's)\n"
+	"  --spill-dir=DIR     for what does not fit in memory (default: $TMPDIR, or /var/tmp)\n"
+	"  --spill-limit=SIZE  disk space for all queries (default: half of what is free there)\n"
 	"  --data-port=PORT    the port for record batches (default: any free one)\n"
 	"  --advertise=HOST    where other workers reach this one (default: where PostgreSQL does)\n"
 	"  --local             used by the extension to start PostgreSQL's own worker\n"
@@ -43,6 +46,8 @@ static const struct option long_options[] = {
 	{"secret-file", required_argument, NULL, 's'},
 	{"threads", required_argument, NULL, 't'},
 	{"memory", required_argument, NULL, 'm'},
+	{"spill-dir", required_argument, NULL, 'P'},
+	{"spill-limit", required_argument, NULL, 'Q'},
 	{"data-port", required_argument, NULL, 'd'},
 	{"advertise", required_argument, NULL, 'a'},
 	{"local", no_argument, NULL, 'L'},
@@ -65,7 +70,7 @@ parse_number(const char *name, const char *text, int most, int *out, Error *err)
 }
 
 static bool
-parse_memory(const char *text, size_t *out, Error *err)
+parse_size(const char *name, const char *text, size_t *out, Error *err)
 {
 	static const char *const units[] = {"kB", "MB", "GB", "TB"};
 	char *unit;
@@ -74,14 +79,24 @@ parse_memory(const char *text, size_t *out, Error *err)
 	for (size_t i = 0; i < LENGTH_OF(units); i++)
 	{
 		bytes *= 1024;
-		if (strcasecmp(unit, units[i]) == 0 && bytes >= LEAST_MEMORY && bytes < 0x1p60)
+		if (strcasecmp(unit, units[i]) == 0 && bytes >= LEAST_SIZE && bytes < 0x1p60)
 		{
 			*out = (size_t) bytes;
 			return true;
 		}
 	}
 	return error_set(err, ERROR_INVALID_PARAMETER,
-					 "--memory must be 16MB or more, in kB, MB, GB or TB, not \"%s\"", text);
+					 "--%s must be 16MB or more, in kB, MB, GB or TB, not \"%s\"", name, text);
+}
+
+static bool
+parse_spill_limit(const char *text, Error *err)
+{
+	size_t limit;
+
+	TRY(parse_size("spill-limit", text, &limit, err));
+	spill_set_limit(limit);
+	return true;
 }
 
 static bool
@@ -135,7 +150,12 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 		case 't':
 			return parse_number("threads", value, MOST_THREADS, &out->threads, err);
 		case 'm':
-			return parse_memory(value, &out->memory, err);
+			return parse_size("memory", value, &out->memory, err);
+		case 'P':
+			spill_set_folder(value);
+			return spill_check_folder(err);
+		case 'Q':
+			return parse_spill_limit(value, err);
 		case 'd':
 			return parse_number("data-port", value, UINT16_MAX, &out->data_port, err);
 		case 'a':
@@ -143,6 +163,7 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 			return true;
 		case 'L':
 			out->local = true;
+			spill_set_folder(LOCAL_FOLDER);
 			return access_add_root(&out->access, "/", memory, err);
 		case 'V':
 			printf("drill-worker, protocol version %d\n", PROTOCOL_VERSION);

@@ -2,6 +2,8 @@
  * query.c
  *		Starts a query's fragments, and reports how they end.
  */
+#include "base/budget.h"
+#include "base/spill.h"
 #include "server/query.h"
 #include "server/outbox.h"
 #include "server/status.h"
@@ -29,8 +31,10 @@ query_set_up(Job *job, Message *request, size_t worker_memory, Error *err)
 
 	TRY(setup.query = job_unpack(job, request, &drill__query_setup__descriptor, err));
 	job->query = setup.query;
-	memory_set_limit(job->memory,
-					 job->query->memory_limit ? job->query->memory_limit : worker_memory / 5 * 4);
+	budget_set(job->memory,
+			   job->query->memory_limit ? job->query->memory_limit : worker_memory / 5 * 4);
+	spill_allow(job->memory,
+				job->query->has_spill_limit ? job->query->spill_limit : SPILL_DEFAULT_LIMIT);
 	return switchboard_create(&setup, &job->board, err);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "base/spill.h"
 #include "format/kept.h"
 #include "server/authenticator.h"
 #include "server/dispatch.h"
@@ -65,6 +66,7 @@ obey_supervisor(Server *server, Error *err)
 
 	if (read(STDIN_FILENO, &limits, sizeof limits) != sizeof limits)
 		return error_set(err, ERROR_IO, "PostgreSQL is gone");
+	spill_set_limit(limits.spill);
 	return set_limits(server, (int) limits.threads, limits.memory, err);
 }
 
@@ -93,6 +95,7 @@ signals_open(void)
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGTERM);
 	sigaddset(&stopping, SIGINT);
