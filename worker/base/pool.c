@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 
 #define MOST_THREADS 1024
@@ -21,16 +22,18 @@ static struct
 {
 	pthread_mutex_t lock;
 	pthread_cond_t changed; /* a task came, or the size changed */
-	pthread_cond_t resized;
 	Task *_Atomic first;
 	Task *last;
 	int wanted;
-	int started; /* threads past wanted stay, asleep */
+	int aside;	 /* threads that are waiting for the network, in whose place others run */
+	int busy;	 /* threads that have a task, and are not aside */
+	int started; /* those that are not needed stay, asleep */
+	atomic_bool has_waited; /* some thread has stepped aside */
 	bool stopping;
 	pthread_t threads[MOST_THREADS];
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
-		  .changed = PTHREAD_COND_INITIALIZER,
-		  .resized = PTHREAD_COND_INITIALIZER};
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local bool is_pool_thread;
 
 static void
 spin_for_task(void)
@@ -41,59 +44,107 @@ spin_for_task(void)
 		sched_yield();
 }
 
-/* Null once the pool is stopping and empty. */
+/* Takes whether the thread has just run a task.  Null once the pool is stopping and empty. */
 static Task *
-wait_for_task(int number)
+wait_for_task(bool was_busy)
 {
 	Task *task;
 
 	if (!pool_has_backlog())
 		spin_for_task();
 	pthread_mutex_lock(&pool.lock);
-	while (!pool.stopping && (number >= pool.wanted || !pool.first))
-		pthread_cond_wait(number >= pool.wanted ? &pool.resized : &pool.changed, &pool.lock);
+	pool.busy -= was_busy;
+	while (!pool.stopping && (pool.busy >= pool.wanted || !pool.first))
+		pthread_cond_wait(&pool.changed, &pool.lock);
 	task = pool.first;
 	if (task)
+	{
 		pool.first = task->next;
+		pool.busy++;
+	}
 	pthread_mutex_unlock(&pool.lock);
 	return task;
 }
 
 static void *
-run_thread(void *number)
+run_thread(void *unused)
 {
-	for (Task *task; (task = wait_for_task((int) (intptr_t) number));)
+	is_pool_thread = true;
+	for (Task *task = NULL; (task = wait_for_task(task != NULL));)
 		task->run(task);
 	return NULL;
+}
+
+int
+pool_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	sigset_t all;
+	sigset_t previous;
+	int status;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &previous);
+	status = pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	return status;
+}
+
+/* Called with the lock held.  Returns an errno. */
+static int
+start_threads(int count)
+{
+	int status = 0;
+
+	while (pool.started < MIN(count, MOST_THREADS) && status == 0)
+	{
+		status = pool_start_thread(&pool.threads[pool.started], run_thread, NULL);
+		pool.started += status == 0;
+	}
+	return status;
 }
 
 bool
 pool_resize(int threads, Error *err)
 {
-	sigset_t all;
-	sigset_t previous;
-	int status = 0;
+	int status;
 
-	/* Signals are for the main thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &previous);
 	pthread_mutex_lock(&pool.lock);
-	threads = MIN(MAX(threads, 1), MOST_THREADS);
-	while (pool.started < threads && status == 0)
-	{
-		void *number = (void *) (intptr_t) pool.started;
-
-		status = pthread_create(&pool.threads[pool.started], NULL, run_thread, number);
-		pool.started += status == 0;
-	}
+	threads = MAX(threads, 1);
+	status = start_threads(threads);
 	pool.wanted = MIN(threads, pool.started);
 	pthread_cond_broadcast(&pool.changed);
-	pthread_cond_broadcast(&pool.resized);
 	pthread_mutex_unlock(&pool.lock);
-	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 
 	return status == 0 ||
 		   error_set(err, ERROR_OUT_OF_MEMORY, "could not start a thread: %s", strerror(status));
+}
+
+/* If no thread can be started, tasks wait for this one. */
+void
+pool_step_aside(void)
+{
+	if (!is_pool_thread)
+		return;
+	pthread_mutex_lock(&pool.lock);
+	pool.has_waited = true;
+	pool.aside++;
+	pool.busy--;
+	if (!pool.stopping)
+		start_threads(pool.wanted + pool.aside);
+	if (pool.first)
+		pthread_cond_signal(&pool.changed);
+	pthread_mutex_unlock(&pool.lock);
+}
+
+void
+pool_step_back(void)
+{
+	if (!is_pool_thread)
+		return;
+	pthread_mutex_lock(&pool.lock);
+	pool.aside--;
+	pool.busy++;
+	pthread_mutex_unlock(&pool.lock);
 }
 
 int
@@ -133,7 +184,6 @@ pool_stop(void)
 	pthread_mutex_lock(&pool.lock);
 	pool.stopping = true;
 	pthread_cond_broadcast(&pool.changed);
-	pthread_cond_broadcast(&pool.resized);
 	pthread_mutex_unlock(&pool.lock);
 
 	while (pool.started > 0)
@@ -152,6 +202,7 @@ typedef struct Loop
 	Error *err;
 	int helpers; /* queued or running; guarded by the pool's lock */
 	pthread_cond_t helped;
+	const atomic_bool *cancel_flag;
 } Loop;
 
 typedef struct LoopHelper
@@ -175,7 +226,9 @@ loop_help(Task *task)
 {
 	Loop *loop = ((LoopHelper *) task)->loop;
 
+	cancel_flag = loop->cancel_flag;
 	loop_work(loop);
+	cancel_flag = NULL;
 	pthread_mutex_lock(&pool.lock);
 	loop->helpers--;
 	pthread_cond_signal(&loop->helped);
@@ -184,7 +237,7 @@ loop_help(Task *task)
 
 /* Waiting for a helper that is still queued could deadlock, so those are taken back. */
 static void
-loop_finish(Loop *loop)
+loop_recall(Loop *loop)
 {
 	Task *queued;
 
@@ -202,19 +255,27 @@ loop_finish(Loop *loop)
 		else
 			pool.first = pool.last = queued;
 	}
+	pthread_mutex_unlock(&pool.lock);
+}
+
+static void
+loop_await(Loop *loop)
+{
+	pthread_mutex_lock(&pool.lock);
 	while (loop->helpers > 0)
 		pthread_cond_wait(&loop->helped, &pool.lock);
 	pthread_mutex_unlock(&pool.lock);
 }
 
 bool
-pool_for_each(size_t count, bool (*body)(void *argument, size_t i, Error *err), void *argument,
-			  Error *err)
+pool_for_each_wide(size_t count, size_t width, bool (*body)(void *argument, size_t i, Error *err),
+				   void *argument, Error *err)
 {
 	LoopHelper helpers[MOST_THREADS];
-	size_t threads = pool_threads();
-	int helper_count = (int) MAX(MIN(count, threads), 1) - 1;
-	Loop loop = {body, argument, count, 0, false, err, helper_count, PTHREAD_COND_INITIALIZER};
+	int helper_count = (int) MAX(MIN(count, MIN(width, MOST_THREADS)), 1) - 1;
+	Loop loop = {body,		 argument, count, 0, false, err, helper_count, PTHREAD_COND_INITIALIZER,
+				 cancel_flag};
+	bool may_be_long;
 
 	for (int i = 0; i < helper_count; i++)
 	{
@@ -222,7 +283,23 @@ pool_for_each(size_t count, bool (*body)(void *argument, size_t i, Error *err), 
 		pool_submit(&helpers[i].task);
 	}
 	loop_work(&loop);
-	if (helper_count > 0)
-		loop_finish(&loop);
+	if (helper_count == 0)
+		return !loop.failed;
+
+	/* A helper may be waiting for the network. */
+	loop_recall(&loop);
+	may_be_long = pool.has_waited;
+	if (may_be_long)
+		pool_step_aside();
+	loop_await(&loop);
+	if (may_be_long)
+		pool_step_back();
 	return !loop.failed;
+}
+
+bool
+pool_for_each(size_t count, bool (*body)(void *argument, size_t i, Error *err), void *argument,
+			  Error *err)
+{
+	return pool_for_each_wide(count, pool_threads(), body, argument, err);
 }

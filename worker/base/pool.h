@@ -8,6 +8,8 @@
 #ifndef DRILL_POOL_H
 #define DRILL_POOL_H
 
+#include <pthread.h>
+
 #include "base/error.h"
 
 /* Embedded in what it works on.  It may be submitted again once run has been called. */
@@ -30,6 +32,21 @@ bool pool_has_backlog(void);
  */
 MUST_CHECK bool pool_for_each(size_t count, bool (*body)(void *argument, size_t i, Error *err),
 							  void *argument, Error *err);
+
+/* The same on up to width threads, for a body that spends its time stepped aside. */
+MUST_CHECK bool pool_for_each_wide(size_t count, size_t width,
+								   bool (*body)(void *argument, size_t i, Error *err),
+								   void *argument, Error *err);
+
+/*
+ * These two go around a wait for the network.  Meanwhile another thread takes
+ * this one's place, so as many compute as before.  Off the pool they do nothing.
+ */
+void pool_step_aside(void);
+void pool_step_back(void);
+
+/* pthread_create, for a thread that leaves signals to the main one. */
+MUST_CHECK int pool_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* Runs what is queued, then ends the threads. */
 void pool_stop(void);
