@@ -9,11 +9,6 @@
 #include "execute/hook.h"
 #include "settings.h"
 
-/* The translator reads plan nodes, whose meaning changes between major versions. */
-#if PG_VERSION_NUM / 10000 != 15
-#error "drill_fdw needs PostgreSQL 15: name its pg_config with PG_CONFIG"
-#endif
-
 PG_MODULE_MAGIC;
 
 void _PG_init(void);

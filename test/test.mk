@@ -2,7 +2,7 @@
 # This file must work before PostgreSQL's development files are installed.
 
 BUILD ?= build
-PRIVATE_POSTGRES = $(abspath $(BUILD))/postgres
+PRIVATE_POSTGRES ?= $(abspath $(BUILD))/postgres
 RUN_PYTHON = DRILL_POSTGRES='$(PRIVATE_POSTGRES)' PYTHONPATH='$(CURDIR)/test' /usr/bin/python3
 WITH_SERVER = $(RUN_PYTHON) -m support.with_server
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -15,6 +15,7 @@
 
 #include "catalog/options.h"
 #include "catalog/arguments.h"
+#include "compat/version.h"
 
 void
 arguments_require(NullableDatum argument, const char *name)
@@ -89,7 +90,7 @@ FileSource *
 arguments_source_of_read(const Node *expression)
 {
 	const FuncExpr *call = (const FuncExpr *) expression;
-	AclResult access = pg_proc_aclcheck(call->funcid, GetUserId(), ACL_EXECUTE);
+	AclResult access = compat_function_access(call->funcid, GetUserId());
 	FileSource *source = palloc(sizeof *source);
 	NullableDatum arguments[3];
 

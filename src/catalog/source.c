@@ -19,6 +19,7 @@
 #include "catalog/s3_options.h"
 #include "catalog/source.h"
 #include "cluster/cluster.h"
+#include "compat/version.h"
 #include "plan/each.h"
 #include "plan/types.h"
 #include "settings.h"
@@ -38,7 +39,7 @@ source_of_options(Oid server, List *options)
 	if (OidIsValid(server))
 	{
 		const char *name = GetForeignServer(server)->servername;
-		AclResult access = pg_foreign_server_aclcheck(server, GetUserId(), ACL_USAGE);
+		AclResult access = compat_server_access(server, GetUserId());
 
 		if (access != ACLCHECK_OK)
 			aclcheck_error(access, OBJECT_FOREIGN_SERVER, name);

@@ -75,6 +75,6 @@ extern bool connection_receive(Connection *connection, Message *out);
 extern void connection_lose(Connection *connection, ConnectionState how);
 
 /* Raises the error that says how it was lost. */
-extern void connection_raise(const Connection *connection) pg_attribute_noreturn();
+extern _Noreturn void connection_raise(const Connection *connection);
 
 #endif

@@ -46,6 +46,6 @@ extern Message *conversation_take(Conversation *conversation, MessageQueue queue
 extern Message *conversation_await(Conversation *conversation);
 
 /* Raises the error that a FAILURE carries.  Any other message is taken to be out of place. */
-extern void conversation_reject(const Message *message) pg_attribute_noreturn();
+extern _Noreturn void conversation_reject(const Message *message);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "proto/control.pb-c.h"
 
-extern void failure_raise(const Drill__Failure *failure) pg_attribute_noreturn();
+extern _Noreturn void failure_raise(const Drill__Failure *failure);
 
 /* A worker's text, which may quote a file or be cut short, in the database's encoding. */
 extern char *failure_text(ProtobufCBinaryData text);

@@ -5,8 +5,7 @@
 #ifndef DRILL_EXPLAIN_H
 #define DRILL_EXPLAIN_H
 
-#include "commands/explain.h"
-
+#include "compat/version.h"
 #include "foreman/foreman.h"
 
 /* With has_run, it adds the totals of the executions that have ended. */

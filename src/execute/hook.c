@@ -8,6 +8,7 @@
 #include "executor/executor.h"
 #include "utils/memutils.h"
 
+#include "compat/version.h"
 #include "execute/client_rows.h"
 #include "execute/hook.h"
 #include "execute/rewrite.h"
@@ -31,7 +32,8 @@ start_shipped(QueryDesc *query, int flags)
 
 	PG_TRY();
 	{
-		query->plannedstmt = rewrite_statement(statement_analyze(planned, query->params), flags);
+		query->plannedstmt =
+			rewrite_statement(statement_analyze(planned, query->params, flags), flags);
 		MemoryContextSwitchTo(caller);
 		next_start(query, flags);
 	}
@@ -53,20 +55,20 @@ start_executor(QueryDesc *query, int flags)
 }
 
 static void
-run_executor(QueryDesc *query, ScanDirection direction, uint64 count, bool execute_once)
+run_executor(COMPAT_RUN_PARAMETERS)
 {
 	DestReceiver *original = query->dest;
 	DestReceiver *faster = is_shipped_scan(query->planstate) ? client_rows_receiver(query) : NULL;
 
 	if (!faster)
 	{
-		next_run(query, direction, count, execute_once);
+		next_run(COMPAT_RUN_ARGUMENTS);
 		return;
 	}
 	query->dest = faster;
 	PG_TRY();
 	{
-		next_run(query, direction, count, execute_once);
+		next_run(COMPAT_RUN_ARGUMENTS);
 	}
 	PG_FINALLY();
 	{

@@ -8,11 +8,11 @@
 #ifndef DRILL_TABLE_READER_H
 #define DRILL_TABLE_READER_H
 
-#include "commands/explain.h"
 #include "utils/relcache.h"
 
 #include "catalog/source.h"
 
+#include "compat/version.h"
 #include "translate/statement.h"
 
 typedef struct TableReader TableReader;

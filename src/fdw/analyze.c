@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "catalog/table.h"
+#include "compat/version.h"
 #include "execute/table_reader.h"
 #include "fdw/callbacks.h"
 
@@ -21,7 +22,7 @@ live_attributes(TupleDesc descriptor)
 	Bitmapset *attributes = NULL;
 
 	for (int i = 0; i < descriptor->natts; i++)
-		if (!TupleDescAttr(descriptor, i)->attisdropped)
+		if (!compat_column_is_absent(TupleDescAttr(descriptor, i)))
 			attributes = bms_add_member(attributes, i + 1);
 	return attributes;
 }
@@ -45,7 +46,7 @@ sample_rows(Relation table, int log_level, HeapTuple *sample, int wanted, double
 
 		if (place >= (uint64) wanted)
 			continue;
-		vacuum_delay_point();
+		compat_analysis_delay_point();
 		if (is_full)
 			heap_freetuple(sample[place]);
 		sample[place] = heap_form_tuple(descriptor, values, nulls);

@@ -22,6 +22,7 @@
 #include "catalog/definition.h"
 #include "catalog/options.h"
 #include "catalog/table.h"
+#include "compat/version.h"
 
 PG_FUNCTION_INFO_V1(drill_attach);
 PG_FUNCTION_INFO_V1(drill_describe);
@@ -50,7 +51,7 @@ lock_columns(Oid relation)
 	Relation table;
 	List *columns;
 
-	if (!pg_class_ownercheck(relation, GetUserId()))
+	if (!compat_owns_relation(relation, GetUserId()))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_TABLE, get_rel_name(relation));
 	table = relation_open(relation, ShareUpdateExclusiveLock);
 	if (!table_is_ours(relation))

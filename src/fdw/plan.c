@@ -17,6 +17,7 @@
 #include "optimizer/restrictinfo.h"
 
 #include "catalog/table.h"
+#include "compat/version.h"
 #include "execute/table_reader.h"
 #include "fdw/callbacks.h"
 #include "fdw/statistics.h"
@@ -43,8 +44,7 @@ add_scan_path(PlannerInfo *root, RelOptInfo *rel, Oid relation)
 	Cost total = startup + rel->tuples * (cpu_tuple_cost + rel->baserestrictcost.per_tuple) +
 				 rel->rows * rel->reltarget->cost.per_tuple;
 
-	add_path(rel, (Path *) create_foreignscan_path(root, rel, NULL, rel->rows, startup, total, NIL,
-												   rel->lateral_relids, NULL, NIL));
+	add_path(rel, &compat_scan_path(root, rel, startup, total)->path);
 }
 
 /* The plan's own target list may name every column, where that saves a projection. */

@@ -5,9 +5,9 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "utils/rel.h"
 
+#include "compat/version.h"
 #include "execute/table_reader.h"
 #include "fdw/callbacks.h"
 
@@ -16,15 +16,14 @@ begin_scan(ForeignScanState *node, int flags)
 {
 	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
 	Relation table = node->ss.ss_currentRelation;
-	Oid view_owner = exec_rt_fetch(plan->scan.scanrelid, node->ss.ps.state)->checkAsUser;
+	Oid user = compat_scan_user(node->ss.ps.state->es_plannedstmt, &plan->scan);
 	Bitmapset *attributes = NULL;
 	ListCell *cell;
 
 	foreach (cell, (List *) list_nth(plan->fdw_private, SCAN_PRIVATE_ATTRIBUTES))
-		if (!TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1)->attisdropped)
+		if (!compat_column_is_absent(TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1)))
 			attributes = bms_add_member(attributes, lfirst_int(cell));
-	node->fdw_state =
-		table_reader_begin(table, OidIsValid(view_owner) ? view_owner : GetUserId(), attributes);
+	node->fdw_state = table_reader_begin(table, user, attributes);
 }
 
 static TupleTableSlot *

@@ -100,13 +100,24 @@ statistics_tuple(Oid relation, AttrNumber attribute, const ColumnEstimate *colum
 	return tuple;
 }
 
+/* Through a view, that is its owner. */
+static Oid
+reader_of(const PlannerInfo *root, const RangeTblEntry *entry)
+{
+	for (int i = 1; i < root->simple_rel_array_size; i++)
+		if (root->simple_rte_array[i] == entry && root->simple_rel_array[i] &&
+			OidIsValid(root->simple_rel_array[i]->userid))
+			return root->simple_rel_array[i]->userid;
+	return GetUserId();
+}
+
 static bool
 supply_statistics(PlannerInfo *root, RangeTblEntry *entry, AttrNumber attribute,
 				  VariableStatData *variable)
 {
 	bool is_column = entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_FOREIGN_TABLE &&
 					 !entry->inh && attribute > 0;
-	Oid user = OidIsValid(entry->checkAsUser) ? entry->checkAsUser : GetUserId();
+	Oid user = is_column ? reader_of(root, entry) : InvalidOid;
 	const TableEstimate *estimate = is_column ? table_known_estimate(entry->relid, user) : NULL;
 
 	if (!estimate || SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(entry->relid),

@@ -7,6 +7,7 @@
 #include "common/string.h"
 #include "utils/memutils.h"
 
+#include "compat/version.h"
 #include "foreman/totals.h"
 #include "plan/each.h"
 
@@ -22,7 +23,7 @@ metric_for(OperatorTotal *total, char *name)
 {
 	MetricTotal *metric;
 
-	pg_clean_ascii(name);
+	name = compat_clean_ascii(name);
 	for_each_item (MetricTotal, known, total->metrics)
 		if (strcmp(known->name, name) == 0)
 			return known;

@@ -4,9 +4,9 @@
  */
 #include "postgres.h"
 
-#include "executor/execPartition.h"
 #include "executor/executor.h"
 
+#include "compat/version.h"
 #include "plan/types.h"
 #include "translate/expression.h"
 #include "translate/order.h"
@@ -19,21 +19,18 @@
 static Bitmapset *
 unpruned_inputs(const Statement *statement, const Plan *plan, int count)
 {
-	PartitionPruneInfo *pruning = IsA(plan, Append) ? ((const Append *) plan)->part_prune_info
-													: ((const MergeAppend *) plan)->part_prune_info;
+	PartitionPruneInfo *pruning = compat_pruning_of(statement->planned, plan);
 	AppendState *state;
 	Bitmapset *inputs;
 
-	if (!pruning)
+	if (!pruning || statement->lacks_parameters)
 		return bms_add_range(NULL, 0, count - 1);
 
 	state = makeNode(AppendState);
 	state->ps.plan = (Plan *) plan;
 	state->ps.state = CreateExecutorState();
 	state->ps.state->es_param_list_info = statement->parameters;
-	ExecInitRangeTable(state->ps.state, statement->planned->rtable);
-	ExecInitPartitionPruning(&state->ps, count, pruning, &inputs);
-	inputs = bms_copy(inputs);
+	inputs = bms_copy(compat_prune_at_start(statement->planned, &state->ps, pruning, count));
 	ExecCloseRangeTableRelations(state->ps.state);
 	FreeExecutorState(state->ps.state);
 	return inputs;
@@ -104,7 +101,7 @@ outputs_agree(Translation *translation, const List *inputs, const Bitmapset *out
 
 /* With in_turn, the result promises each input's rows in their order, one input after another. */
 static Stream *
-unite(const Plan *plan, const List *inputs, const Bitmapset *outputs, bool in_turn)
+unite(int width, const List *inputs, const Bitmapset *outputs, bool in_turn)
 {
 	List *keys = in_turn ? covering_order(inputs) : NIL;
 	List *rels = NIL;
@@ -126,7 +123,7 @@ unite(const Plan *plan, const List *inputs, const Bitmapset *outputs, bool in_tu
 	}
 
 	stream = stream_over(rel_union(rels, branches));
-	for (int position = 1; position <= list_length(plan->targetlist); position++)
+	for (int position = 1; position <= width; position++)
 		stream->scope.outer =
 			lappend(stream->scope.outer, bms_is_member(position, outputs)
 											 ? scalar_column(list_nth(stream->rel->defined, next++))
@@ -137,6 +134,15 @@ unite(const Plan *plan, const List *inputs, const Bitmapset *outputs, bool in_tu
 		stream->order = lappend(
 			stream->order, order_key_like(lfirst(cell), list_nth(stream->rel->defined, next++)));
 	return stream;
+}
+
+Stream *
+append_unite(Translation *translation, const List *inputs, int width)
+{
+	Bitmapset *outputs = bms_add_range(NULL, 1, width);
+
+	return outputs_agree(translation, inputs, outputs) ? unite(width, inputs, outputs, false)
+													   : NULL;
 }
 
 Stream *
@@ -168,7 +174,8 @@ append_translate(Translation *translation, const Plan *plan, const Bitmapset *ne
 		return NULL;
 
 	stream = list_length(inputs) == 1 ? linitial(inputs)
-									  : unite(plan, inputs, outputs, in_turn && IsA(plan, Append));
+									  : unite(list_length(plan->targetlist), inputs, outputs,
+											  in_turn && IsA(plan, Append));
 	if (IsA(plan, MergeAppend) &&
 		!order_promise(translation, stream, merge->numCols, merge->sortColIdx, merge->sortOperators,
 					   merge->collations, merge->nullsFirst))

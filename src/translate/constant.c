@@ -144,11 +144,31 @@ may_recurse(const Translation *translation, const Scope *scope, const Expr *expr
 		   calls_users_function((Node *) expression, NULL);
 }
 
+static bool
+find_parameter(Node *node, const Param **out)
+{
+	if (node && IsA(node, Param))
+		*out = (const Param *) node;
+	return node && (*out || expression_tree_walker(node, find_parameter, out));
+}
+
+const Param *
+constant_missing_parameter(const Translation *translation, const Expr *expression)
+{
+	const Param *parameter = NULL;
+
+	if (translation->walk->statement->lacks_parameters)
+		find_parameter((Node *) expression, &parameter);
+	return parameter;
+}
+
 const Const *
 constant_fold(Translation *translation, const Scope *scope, const Expr *expression)
 {
 	if (IsA(expression, Const))
 		return (const Const *) expression;
+	if (constant_missing_parameter(translation, expression))
+		return translation_refuse(translation, "a parameter whose value is not known yet");
 	if (IsA(expression, Param))
 		return evaluate(expression, translation->walk->statement->parameters);
 	if (IsInParallelMode())

@@ -12,6 +12,10 @@
 
 extern bool constant_is_foldable(const Expr *expression);
 
+/* In a plan that is only explained, a parameter that keeps the expression from being folded. */
+extern const Param *constant_missing_parameter(const Translation *translation,
+											   const Expr *expression);
+
 /* Refuses if that raises an error, which PostgreSQL might never come to. */
 extern const Const *constant_fold(Translation *translation, const Scope *scope,
 								  const Expr *expression);

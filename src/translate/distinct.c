@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "compat/version.h"
 #include "translate/group.h"
 #include "translate/order.h"
+#include "translate/plan_node.h"
 
 static Scalar *
 compare(FunctionId function, Column *column, Scalar *constant)
@@ -70,6 +72,32 @@ add_call(Rel *aggregate, AggregateId function, Column *argument)
 	return rel_add_call(aggregate, call);
 }
 
+static Scalar *
+side_flag(int side)
+{
+	return scalar_constant(type_plain(TYPE_INT4), &(Cell){.int32 = side});
+}
+
+/* The rows of a node's two inputs, each with its side's flag as a last output. */
+static Stream *
+unite_sides(Translation *translation, const Plan *plan, const Bitmapset *needed)
+{
+	List *sides = NIL;
+
+	for_each_item (Plan, input, plan_node_inputs(plan))
+	{
+		Stream *side = walk_input(translation, plan, input, needed);
+
+		if (!side)
+			return NULL;
+		side->scope.outer =
+			lappend(list_copy(side->scope.outer),
+					scalar_column(rel_compute(&side->rel, side_flag(input_index), "side")));
+		sides = lappend(sides, side);
+	}
+	return append_unite(translation, sides, list_length(plan->targetlist) + 1);
+}
+
 /*
  * The input has the rows of both sides, with a flag that is 0 for the left and
  * 1 for the right.  Numbering each side's duplicates makes ALL the same as the
@@ -82,18 +110,25 @@ distinct_translate_set_operation(Translation *translation, const Plan *plan,
 	const SetOp *operation = (const SetOp *) plan;
 	bool intersects =
 		operation->cmd == SETOPCMD_INTERSECT || operation->cmd == SETOPCMD_INTERSECT_ALL;
-	Stream *input = walk_input(translation, plan, plan->lefttree, needed);
-	Scalar *left = scalar_constant(type_plain(TYPE_INT4), &(Cell){.int32 = 0});
+	SetOperationKeys compared = compat_set_operation_keys(operation);
+	int flag_position = compared.flag ? compared.flag : list_length(plan->targetlist) + 1;
+	Stream *input = compared.flag ? walk_input(translation, plan, plan->lefttree, needed)
+								  : unite_sides(translation, plan, needed);
+	Scalar *left = side_flag(0);
 	List *keys = NIL;
 	Column *flag;
 	Column *last;
 	Scalar *test;
 	Stream *stream;
 
-	if (!input || !order_equality_keys(translation, input, operation->numCols, operation->dupColIdx,
-									   operation->dupOperators, operation->dupCollations, &keys))
+	if (!input || !order_equality_keys(translation, input, operation->numCols, compared.positions,
+									   compared.equalities, compared.collations, &keys))
 		return NULL;
-	flag = stream_output(input, operation->flagColIdx);
+	if (compared.sort_operators &&
+		!order_promise(translation, input, operation->numCols, compared.positions,
+					   compared.sort_operators, compared.collations, compared.nulls_first))
+		return NULL;
+	flag = stream_output(input, flag_position);
 	if (operation->cmd == SETOPCMD_INTERSECT_ALL || operation->cmd == SETOPCMD_EXCEPT_ALL)
 		keys = lappend(keys,
 					   window_add_rank(input, AGG_ROW_NUMBER, lappend(list_copy(keys), flag), NIL));
@@ -108,6 +143,6 @@ distinct_translate_set_operation(Translation *translation, const Plan *plan,
 	stream->rel = rel_filter(stream->rel, list_make1(test));
 
 	stream->scope.outer = list_copy(input->scope.outer);
-	lfirst(list_nth_cell(stream->scope.outer, operation->flagColIdx - 1)) = left;
+	lfirst(list_nth_cell(stream->scope.outer, flag_position - 1)) = left;
 	return stream;
 }

@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 
+#include "compat/version.h"
 #include "translate/division.h"
 #include "translate/expression.h"
 #include "translate/order.h"
@@ -59,7 +60,7 @@ row_of_columns(const Statement *statement, const Plan *scan, const Var *whole_ro
 {
 	RowExpr *row = makeNode(RowExpr);
 
-	expandRTE(statement_relation(statement, scan), whole_row->varno, 0, -1, true, NULL, &row->args);
+	row->args = compat_table_columns(statement_relation(statement, scan), whole_row->varno, true);
 	row->row_typeid = whole_row->vartype;
 	row->row_format = COERCE_IMPLICIT_CAST;
 	row->location = -1;

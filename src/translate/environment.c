@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include <gnu/libc-version.h>
+#include <unicode/uvernum.h>
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_database.h"
@@ -24,6 +25,7 @@
 #include "utils/pg_locale.h"
 #include "utils/syscache.h"
 
+#include "compat/version.h"
 #include "proto/zone.h"
 #include "translate/environment.h"
 
@@ -58,47 +60,74 @@ static char *
 catalog_text(int cache, Oid key, AttrNumber attribute)
 {
 	HeapTuple tuple = SearchSysCache1(cache, ObjectIdGetDatum(key));
-	bool is_null;
-	Datum value;
+	bool is_null = true;
+	Datum value = 0;
 	char *result;
 
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for the locale of object %u", key);
-	value = SysCacheGetAttr(cache, tuple, attribute, &is_null);
+	if (attribute != InvalidAttrNumber)
+		value = SysCacheGetAttr(cache, tuple, attribute, &is_null);
 	result = is_null ? pstrdup("") : TextDatumGetCString(value);
 	ReleaseSysCache(tuple);
 	return result;
 }
 
+/* The default collation is described by the database's row, and any other by its own. */
+static char *
+collation_text(Oid collation, AttrNumber of_database, AttrNumber of_collation)
+{
+	return collation == DEFAULT_COLLATION_OID ? catalog_text(DATABASEOID, MyDatabaseId, of_database)
+											  : catalog_text(COLLOID, collation, of_collation);
+}
+
+static char
+provider_of(Oid collation)
+{
+	pg_locale_t locale = pg_newlocale_from_collation(collation);
+
+	return locale ? locale->provider : COLLPROVIDER_LIBC;
+}
+
 static Drill__Collation *
 describe_collation(Oid collation)
 {
-	pg_locale_t locale = pg_newlocale_from_collation(collation);
 	Drill__Collation *message = palloc(sizeof *message);
 
 	drill__collation__init(message);
-	message->version = pstrdup(gnu_get_libc_version());
-	if (locale && locale->provider == COLLPROVIDER_ICU)
+	message->icu = provider_of(collation) == COLLPROVIDER_ICU;
+	if (message->icu)
 	{
-		message->icu = true;
-		message->collate =
-			collation == DEFAULT_COLLATION_OID
-				? catalog_text(DATABASEOID, MyDatabaseId, Anum_pg_database_daticulocale)
-				: catalog_text(COLLOID, collation, Anum_pg_collation_colliculocale);
-		message->ctype = message->collate;
+		message->collate = message->ctype =
+			collation_text(collation, COMPAT_DATABASE_LOCALE, COMPAT_COLLATION_LOCALE);
 		message->version = get_collation_actual_version(COLLPROVIDER_ICU, message->collate);
+		return message;
 	}
-	else if (collation == DEFAULT_COLLATION_OID)
-	{
-		message->collate = catalog_text(DATABASEOID, MyDatabaseId, Anum_pg_database_datcollate);
-		message->ctype = catalog_text(DATABASEOID, MyDatabaseId, Anum_pg_database_datctype);
-	}
-	else
-	{
-		message->collate = catalog_text(COLLOID, collation, Anum_pg_collation_collcollate);
-		message->ctype = catalog_text(COLLOID, collation, Anum_pg_collation_collctype);
-	}
+	message->collate =
+		collation_text(collation, Anum_pg_database_datcollate, Anum_pg_collation_collcollate);
+	message->ctype =
+		collation_text(collation, Anum_pg_database_datctype, Anum_pg_collation_collctype);
+	message->version = pstrdup(gnu_get_libc_version());
 	return message;
+}
+
+/* Why workers cannot open the locale of a collation that is not C, or null. */
+static const char *
+locale_refusal(Oid collation)
+{
+	char provider = provider_of(collation);
+
+	if (GetDatabaseEncoding() != PG_UTF8)
+		return psprintf("in encoding %s", GetDatabaseEncodingName());
+	if (provider == COLLPROVIDER_LIBC)
+		return NULL;
+	if (provider != COLLPROVIDER_ICU)
+		return "in PostgreSQL's own tables of letters";
+	if (*collation_text(collation, COMPAT_DATABASE_RULES, COMPAT_COLLATION_RULES))
+		return "with its own rules";
+	if (U_ICU_VERSION_MAJOR_NUM != WORKER_ICU_VERSION)
+		return psprintf("of ICU %d with their ICU %d", U_ICU_VERSION_MAJOR_NUM, WORKER_ICU_VERSION);
+	return NULL;
 }
 
 /* Workers hold text as UTF-8, whose byte order is that of only these encodings. */
@@ -110,9 +139,11 @@ encoding_sorts_as_utf8(void)
 	return encoding == PG_UTF8 || encoding == PG_LATIN1 || encoding == PG_SQL_ASCII;
 }
 
-int
-plan_environment_collation(PlanEnvironment *environment, Oid collation, const char **refusal)
+static int
+number_collation(PlanEnvironment *environment, Oid collation, bool for_letters,
+				 const char **refusal)
 {
+	const char *obstacle;
 	MemoryContext outer;
 	ListCell *cell;
 
@@ -123,24 +154,39 @@ plan_environment_collation(PlanEnvironment *environment, Oid collation, const ch
 		*refusal = psprintf("collation \"%s\" is nondeterministic", get_collation_name(collation));
 		return -1;
 	}
-	if (lc_collate_is_c(collation) && lc_ctype_is_c(collation) && encoding_sorts_as_utf8())
+	if (compat_order_is_c(collation) && (!for_letters || compat_letters_are_c(collation)) &&
+		encoding_sorts_as_utf8())
 		return 0;
-	if (GetDatabaseEncoding() != PG_UTF8)
-	{
-		*refusal = psprintf("workers cannot follow collation \"%s\" in encoding %s",
-							get_collation_name(collation), GetDatabaseEncodingName());
-		return -1;
-	}
 
 	foreach (cell, environment->collation_oids)
 		if (lfirst_oid(cell) == collation)
 			return foreach_current_index(cell) + 1;
+
+	obstacle = locale_refusal(collation);
+	if (obstacle)
+	{
+		*refusal = psprintf("workers cannot follow collation \"%s\" %s",
+							get_collation_name(collation), obstacle);
+		return -1;
+	}
 
 	outer = MemoryContextSwitchTo(environment->context);
 	environment->collations = lappend(environment->collations, describe_collation(collation));
 	environment->collation_oids = lappend_oid(environment->collation_oids, collation);
 	MemoryContextSwitchTo(outer);
 	return list_length(environment->collations);
+}
+
+int
+plan_environment_collation(PlanEnvironment *environment, Oid collation, const char **refusal)
+{
+	return number_collation(environment, collation, false, refusal);
+}
+
+int
+plan_environment_letters(PlanEnvironment *environment, Oid collation, const char **refusal)
+{
+	return number_collation(environment, collation, true, refusal);
 }
 
 /* Counts the zone's transitions, and with arrays in *out, fills them too. */
@@ -208,9 +254,8 @@ find_zone(const char *name)
 {
 	char *lowered = downcase_truncate_identifier(name, (int) strlen(name), false);
 	int east;
-	pg_tz *zone;
 
-	switch (DecodeTimezoneAbbrev(0, lowered, &east, &zone))
+	switch (compat_zone_abbreviation(lowered, &east))
 	{
 		case TZ:
 		case DTZ:

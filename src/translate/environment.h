@@ -14,12 +14,16 @@ typedef struct PlanEnvironment PlanEnvironment;
 extern PlanEnvironment *plan_environment_create(void);
 
 /*
- * The number by which workers know a collation: 0 for C and for InvalidOid.
+ * The number by which workers know a collation's order: 0 for C and for InvalidOid.
  * If they cannot follow it, as with a nondeterministic one, or with an order
  * that differs because the database is not UTF-8: -1, and *refusal says why.
  */
 extern int plan_environment_collation(PlanEnvironment *environment, Oid collation,
 									  const char **refusal);
+
+/* The same, for the case and the classes of letters as well as for order. */
+extern int plan_environment_letters(PlanEnvironment *environment, Oid collation,
+									const char **refusal);
 
 /*
  * Lets workers look up a zone by this name, which is read as AT TIME ZONE reads

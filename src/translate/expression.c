@@ -18,6 +18,7 @@
 #include "utils/regproc.h"
 #include "utils/typcache.h"
 
+#include "compat/version.h"
 #include "plan/datum.h"
 #include "plan/types.h"
 #include "translate/constant.h"
@@ -134,7 +135,7 @@ expression_types_agree(Translation *translation, const List *scalars)
 bool
 expression_may_execute(Translation *translation, Oid function)
 {
-	if (pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
+	if (compat_function_access(function, GetUserId()) == ACLCHECK_OK)
 		return true;
 	return translation_refuse(translation, "function %s, which is not permitted",
 							  format_procedure(function));
@@ -162,8 +163,12 @@ translate_datum(Translation *translation, Datum value, bool value_is_null, Oid t
 static Scalar *
 translate_constant(Translation *translation, const Scope *scope, const Expr *expression)
 {
-	const Const *value = constant_fold(translation, scope, expression);
+	const Param *missing = constant_missing_parameter(translation, expression);
+	const Const *value;
 
+	if (missing)
+		return scalar_parameter(declared_type(expression), missing->paramid - 1);
+	value = constant_fold(translation, scope, expression);
 	if (!value)
 		return NULL;
 

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
+#include "compat/version.h"
 #include "translate/function.h"
 #include "translate/rule_comparison.h"
 #include "translate/rule_nested.h"
@@ -111,6 +112,15 @@ tests_equality(FunctionId id)
 	return id == FN_EQUAL || id == FN_NOT_EQUAL || id == FN_NOT_DISTINCT || id == FN_IN;
 }
 
+/* The functions that compare take arguments of one type.  The others look at letters. */
+static int
+number_collation(FunctionCall *call)
+{
+	if (function_flags(call->id) & FUNCTION_SAME_TYPES)
+		return plan_environment_collation(call->environment, call->collation, &call->refusal);
+	return plan_environment_letters(call->environment, call->collation, &call->refusal);
+}
+
 Scalar *
 function_finish(FunctionCall *call)
 {
@@ -129,8 +139,7 @@ function_finish(FunctionCall *call)
 			return function_refuse(call, "collation \"%s\" is not deterministic",
 								   get_collation_name(call->collation));
 		if (flags & FUNCTION_COLLATED)
-			collation =
-				plan_environment_collation(call->environment, call->collation, &call->refusal);
+			collation = number_collation(call);
 	}
 	return collation < 0 ? NULL : scalar_call(call->id, call->type, call->args, collation);
 }

@@ -9,6 +9,7 @@
 
 #include "nodes/nodeFuncs.h"
 
+#include "compat/version.h"
 #include "plan/types.h"
 #include "translate/expression.h"
 #include "translate/nested.h"
@@ -17,7 +18,7 @@
 static Drill__JoinKind
 join_kind(JoinType type)
 {
-	switch (type)
+	switch (compat_unmirrored_join(type))
 	{
 		case JOIN_LEFT:
 			return DRILL__JOIN_KIND__LEFT;
@@ -126,6 +127,8 @@ Stream *
 join_translate(Translation *translation, const Plan *plan, const Bitmapset *needed)
 {
 	const Join *join = (const Join *) plan;
+	Drill__JoinKind kind = join_kind(join->jointype);
+	bool is_mirrored = compat_unmirrored_join(join->jointype) != join->jointype;
 	Stream *left = walk_input(translation, plan, plan->lefttree, needed);
 	Stream *right = left ? translate_right(translation, plan, left, needed) : NULL;
 	List *conditions = NIL;
@@ -144,11 +147,19 @@ join_translate(Translation *translation, const Plan *plan, const Bitmapset *need
 		stream->order = right->order != NIL ? right->order : left->order;
 		return stream;
 	}
-	stream->rel = rel_join(join_kind(join->jointype), left->rel, right->rel, conditions);
-	if (join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI)
-		stream->scope.inner = hidden_outputs(stream->rel, right->scope.outer);
-	if (!IsA(plan, HashJoin) && join->jointype != JOIN_RIGHT && join->jointype != JOIN_FULL)
-		stream->order = left->order;
+	if (is_mirrored)
+	{
+		stream->rel = rel_join(kind, right->rel, left->rel, conditions);
+		stream->scope.outer = hidden_outputs(stream->rel, left->scope.outer);
+	}
+	else
+	{
+		stream->rel = rel_join(kind, left->rel, right->rel, conditions);
+		if (!join_outputs_right(kind))
+			stream->scope.inner = hidden_outputs(stream->rel, right->scope.outer);
+		if (!IsA(plan, HashJoin) && join->jointype != JOIN_RIGHT && join->jointype != JOIN_FULL)
+			stream->order = left->order;
+	}
 	translation->walk->gathered.combines = true;
 	return stream;
 }

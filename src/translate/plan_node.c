@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
+#include "compat/version.h"
 #include "plan/each.h"
 #include "translate/plan_node.h"
 
@@ -134,8 +135,9 @@ join_expressions(const Join *join)
 static List *
 modification_expressions(const ModifyTable *modify)
 {
-	List *expressions = list_make5(modify->withCheckOptionLists, modify->returningLists,
-								   modify->onConflictSet, modify->onConflictWhere, NULL);
+	List *expressions =
+		list_make5(modify->withCheckOptionLists, modify->returningLists, modify->onConflictSet,
+				   modify->onConflictWhere, compat_merge_conditions(modify));
 	ListCell *actions;
 
 	foreach (actions, modify->mergeActionLists)
@@ -345,7 +347,7 @@ expression_may_fail(Node *node, void *context)
 {
 	if (!node)
 		return false;
-	if (IsA(node, SubPlan) || IsA(node, CoerceToDomain) ||
+	if (IsA(node, SubPlan) || IsA(node, CoerceToDomain) || compat_is_json_syntax(node) ||
 		(IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC))
 		return true;
 	if (IsA(node, Aggref) ? ((Aggref *) node)->aggfnoid >= FirstGenbkiObjectId

@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "utils/pg_locale.h"
 
+#include "compat/version.h"
 #include "proto/regex_class.h"
 #include "translate/regex_tree.h"
 
@@ -448,12 +449,14 @@ parse_choice(Parser *parser)
 RegexNode *
 regex_parse(const char *pattern, bool ignore_case, Oid collation)
 {
-	Parser parser = {.next = pattern, .ctype_is_c = lc_ctype_is_c(collation)};
+	Parser parser = {.next = pattern, .ctype_is_c = compat_letters_are_c(collation)};
 	RegexNode *tree;
 
 	if (!parser.ctype_is_c)
 		parser.locale = pg_newlocale_from_collation(collation);
 	parser.icu = parser.locale && parser.locale->provider == COLLPROVIDER_ICU;
+	if (!parser.icu && collation == DEFAULT_COLLATION_OID)
+		parser.locale = NULL;
 	parser.ignore_case = accept_text(&parser, "(?i)") || ignore_case;
 	tree = parse_choice(&parser);
 	return *parser.next == '\0' ? tree : NULL;

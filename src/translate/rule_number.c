@@ -9,6 +9,7 @@
 
 #include "utils/numeric.h"
 
+#include "compat/version.h"
 #include "proto/decimal.h"
 #include "translate/rule_number.h"
 
@@ -360,6 +361,8 @@ rule_numeric_power(FunctionCall *call)
 	Int128 exponent;
 	int scale;
 
+	if (COMPAT_POWER_SCALE_VARIES)
+		return function_refuse(call, "workers do not have the powers of numerics");
 	if (!exact_constant(lsecond(call->args), &exponent, &scale) || exponent != 2 || scale != 0 ||
 		base->type.scale == SCALE_VARIES || 2 * base->type.scale > POWER_SCALE)
 		return function_refuse(call,

@@ -158,7 +158,7 @@ finish_regex(FunctionCall *call, RegexUse use, RegexFlags flags, List *more_args
 	StringInfoData spelling;
 
 	if (!rule_can_search(call) ||
-		plan_environment_collation(call->environment, call->collation, &call->refusal) < 0)
+		plan_environment_letters(call->environment, call->collation, &call->refusal) < 0)
 		return NULL;
 	if (!pattern)
 		return function_refuse(call, "the regular expression is not a constant");

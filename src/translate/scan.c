@@ -8,10 +8,10 @@
 #include "catalog/pg_type.h"
 #include "datatype/timestamp.h"
 #include "miscadmin.h"
-#include "parser/parse_relation.h"
 #include "utils/lsyscache.h"
 
 #include "catalog/arguments.h"
+#include "compat/version.h"
 #include "plan/datum.h"
 #include "plan/types.h"
 #include "plan/walk.h"
@@ -93,7 +93,7 @@ used_attributes(RangeTblEntry *table, const List *leaves)
 		if (var->varattno > 0)
 			attributes = bms_add_member(attributes, var->varattno);
 		else if (var->varattno == 0)
-			expandRTE(table, var->varno, 0, -1, false, NULL, &columns);
+			columns = compat_table_columns(table, var->varno, false);
 		attributes = bms_join(attributes, columns ? used_attributes(table, columns) : NULL);
 	}
 	return attributes;
@@ -104,7 +104,7 @@ scan_translate_files(Translation *translation, const Plan *plan, const Bitmapset
 {
 	Gathered *gathered = &translation->walk->gathered;
 	RangeTblEntry *table = statement_relation(translation->walk->statement, plan);
-	Oid user = OidIsValid(table->checkAsUser) ? table->checkAsUser : GetUserId();
+	Oid user = compat_scan_user(translation->walk->statement->planned, (const Scan *) plan);
 	const FileSource *files =
 		IsA(plan, FunctionScan) ? arguments_source_of_read(plan_scanned_call(plan)) : NULL;
 	const Cluster *cluster =

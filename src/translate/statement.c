@@ -10,6 +10,7 @@
 
 #include "catalog/arguments.h"
 #include "catalog/table.h"
+#include "compat/version.h"
 #include "plan/each.h"
 #include "translate/plan_node.h"
 #include "translate/statement.h"
@@ -148,7 +149,7 @@ statement_names_our_table(const PlannedStmt *planned)
 }
 
 Statement *
-statement_analyze(const PlannedStmt *planned, ParamListInfo parameters)
+statement_analyze(const PlannedStmt *planned, ParamListInfo parameters, int flags)
 {
 	int parameter_count = list_length(planned->paramExecTypes);
 	int subplan_count = list_length(planned->subplans);
@@ -158,6 +159,7 @@ statement_analyze(const PlannedStmt *planned, ParamListInfo parameters)
 	statement = palloc0(sizeof(Statement));
 	statement->planned = planned;
 	statement->parameters = parameters;
+	statement->lacks_parameters = (flags & COMPAT_EXPLAIN_GENERIC) != 0;
 	statement->setters = palloc0(parameter_count * sizeof(SubPlan *));
 	statement->parameter_uses = palloc0(parameter_count * sizeof(int));
 	statement->cte_readers = palloc0((subplan_count + 1) * sizeof(int));

@@ -6,6 +6,7 @@
 #define DRILL_STATEMENT_H
 
 #include "nodes/params.h"
+#include "nodes/parsenodes.h"
 #include "nodes/plannodes.h"
 
 /*
@@ -18,6 +19,7 @@ typedef struct Statement
 {
 	const PlannedStmt *planned;
 	ParamListInfo parameters;
+	bool lacks_parameters; /* it is only explained, with no values for them */
 
 	/* By the number of an executor parameter: the init plan that sets it, and its uses. */
 	SubPlan **setters;
@@ -34,7 +36,8 @@ typedef struct Statement
 /* Costs almost nothing for a statement with no foreign table and no function in FROM. */
 extern bool statement_names_our_table(const PlannedStmt *planned);
 
-extern Statement *statement_analyze(const PlannedStmt *planned, ParamListInfo parameters);
+extern Statement *statement_analyze(const PlannedStmt *planned, ParamListInfo parameters,
+									int flags);
 
 extern Plan *statement_subplan(const Statement *statement, int plan_id);
 extern RangeTblEntry *statement_relation(const Statement *statement, const Plan *scan);

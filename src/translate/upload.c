@@ -23,6 +23,7 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "compat/version.h"
 #include "plan/types.h"
 #include "translate/order.h"
 #include "translate/plan_node.h"
@@ -45,6 +46,8 @@ may_be_ordered(const Plan *plan)
 			return !plan_is_file_scan(plan);
 		case T_FunctionScan:
 			return ((const FunctionScan *) plan)->funcordinality;
+		case T_CteScan:
+			return COMPAT_CTE_KEEPS_ORDER;
 		case T_HashJoin:
 		case T_Gather:
 			return false;
@@ -244,7 +247,8 @@ has_row_security(const Statement *statement, Index position)
 		if (link->child_relid == position && has_row_security(statement, link->parent_relid))
 			return true;
 	return entry->rtekind == RTE_RELATION &&
-		   check_enable_rls(entry->relid, entry->checkAsUser, true) == RLS_ENABLED;
+		   check_enable_rls(entry->relid, compat_view_owner(statement->planned, entry), true) ==
+			   RLS_ENABLED;
 }
 
 /*

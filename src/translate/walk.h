@@ -137,6 +137,9 @@ extern Rel *scan_create(Oid relation, Oid user, const Bitmapset *attributes, Lis
 /* For drill.read.  Its one attribute is the record. */
 extern Rel *scan_create_records(const struct FileSource *files, bool reads_record);
 
+/* append.c: the rows of all the Streams, which have so many outputs, in no order. */
+extern Stream *append_unite(Translation *translation, const List *inputs, int width);
+
 /* upload.c: as walk_whole. */
 extern Stream *upload_translate(Translation *translation, const Plan *plan,
 								const Bitmapset *needed);
