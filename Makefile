@@ -37,10 +37,12 @@ override autodepend =
 include $(PGXS)
 
 # PGXS names the tools that built PostgreSQL, which a binary package does not bring along.
+# This machine's may not know all their warnings.
 ifeq ($(shell command -v $(firstword $(CC))),)
 CC = gcc
 CXX = g++
 AR = ar
+CFLAGS := $(filter-out -W%,$(CFLAGS))
 endif
 
 # PostgreSQL's headers are not written for -Wextra, so they count as system headers.
