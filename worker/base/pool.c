@@ -15,52 +15,106 @@
 
 #define MOST_THREADS 1024
 
+/* With the spares, which stand in for threads that have stepped aside. */
+#define MOST_STARTED (MOST_THREADS + 256)
+
+/* A step that takes so long gives up its place, unless so many per place already have. */
+#define OVERRUN_NANOSECONDS 20000000
+#define MOST_OVERRUNS_PER_THREAD 4
+
 /* Waking a thread takes about as long, and phases follow each other closely. */
 #define SPIN_NANOSECONDS 50000
+
+/* How long a task keeps its thread while others wait, and while urgent ones do. */
+#define SLICE_NANOSECONDS 4000000
+#define SHORT_SLICE_NANOSECONDS 250000
+
+/* Urgent tasks may get so far ahead of others that wait, whose time counts so many times. */
+#define MOST_LEAD_NANOSECONDS INT64_C(12000000)
+#define URGENT_SHARE 3
+
+typedef struct TaskQueue
+{
+	Task *_Atomic first;
+	Task *last;
+} TaskQueue;
 
 static struct
 {
 	pthread_mutex_t lock;
-	pthread_cond_t changed; /* a task came, or the size changed */
-	Task *_Atomic first;
-	Task *last;
-	int wanted;
-	int aside;	 /* threads that are waiting for the network, in whose place others run */
-	int busy;	 /* threads that have a task, and are not aside */
-	int started; /* those that are not needed stay, asleep */
+	pthread_cond_t changed; /* a task came, or a place is free */
+	TaskQueue urgent;
+	TaskQueue ordinary;
+	_Atomic int64_t lead; /* of urgent tasks */
+	atomic_int wanted;	  /* places */
+	atomic_int running;	  /* threads in a task, less those that are aside */
+	atomic_int aside;
+	atomic_int overruns;	/* of those */
+	int started;			/* threads that are not needed stay, asleep */
 	atomic_bool has_waited; /* some thread has stepped aside */
 	bool stopping;
-	pthread_t threads[MOST_THREADS];
+	pthread_t threads[MOST_STARTED];
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
-static _Thread_local bool is_pool_thread;
+/* The task that this thread is running. */
+static _Thread_local struct
+{
+	uint64_t start; /* 0 on a thread that is not the pool's */
+	int steps_aside;
+	bool has_overrun;
+} current;
+
+static void
+queue_push(TaskQueue *queue, Task *task)
+{
+	task->next = NULL;
+	if (queue->first)
+		queue->last->next = task;
+	else
+		queue->first = task;
+	queue->last = task;
+}
+
+static bool
+has_backlog(void)
+{
+	return pool.urgent.first || pool.ordinary.first;
+}
+
+static bool
+is_urgent_turn(void)
+{
+	return pool.urgent.first && (pool.lead < MOST_LEAD_NANOSECONDS || !pool.ordinary.first);
+}
 
 static void
 spin_for_task(void)
 {
 	uint64_t deadline = clock_nanoseconds() + SPIN_NANOSECONDS;
 
-	while (!pool_has_backlog() && clock_nanoseconds() < deadline)
+	while (!has_backlog() && clock_nanoseconds() < deadline)
 		sched_yield();
 }
 
-/* Takes whether the thread has just run a task.  Null once the pool is stopping and empty. */
+/* Null once the pool is stopping and empty.  gain is what the thread's last task adds to the lead. */
 static Task *
-wait_for_task(bool was_busy)
+wait_for_task(int64_t gain)
 {
+	TaskQueue *queue;
 	Task *task;
 
-	if (!pool_has_backlog())
+	if (!has_backlog())
 		spin_for_task();
 	pthread_mutex_lock(&pool.lock);
-	pool.busy -= was_busy;
-	while (!pool.stopping && (pool.busy >= pool.wanted || !pool.first))
+	pool.lead = pool.ordinary.first ? MIN(MAX(pool.lead + gain, 0), 2 * MOST_LEAD_NANOSECONDS) : 0;
+	while (!pool.stopping && (pool.running >= pool.wanted || !has_backlog()))
 		pthread_cond_wait(&pool.changed, &pool.lock);
-	task = pool.first;
+	queue = is_urgent_turn() ? &pool.urgent : &pool.ordinary;
+	task = queue->first;
 	if (task)
 	{
-		pool.first = task->next;
-		pool.busy++;
+		queue->first = task->next;
+		pool.running++;
 	}
 	pthread_mutex_unlock(&pool.lock);
 	return task;
@@ -69,9 +123,23 @@ wait_for_task(bool was_busy)
 static void *
 run_thread(void *unused)
 {
-	is_pool_thread = true;
-	for (Task *task = NULL; (task = wait_for_task(task != NULL));)
+	int64_t gain = 0;
+
+	for (Task *task; (task = wait_for_task(gain));)
+	{
+		int64_t weight = task->is_urgent ? 1 : -URGENT_SHARE;
+
+		current.start = clock_nanoseconds();
 		task->run(task);
+		gain = weight * (int64_t) (clock_nanoseconds() - current.start);
+		if (current.has_overrun)
+		{
+			current.has_overrun = false;
+			pool.overruns--;
+			pool_step_back();
+		}
+		pool.running--;
+	}
 	return NULL;
 }
 
@@ -95,7 +163,7 @@ start_threads(int count)
 {
 	int status = 0;
 
-	while (pool.started < MIN(count, MOST_THREADS) && status == 0)
+	while (pool.started < MIN(count, MOST_STARTED) && status == 0)
 	{
 		status = pool_start_thread(&pool.threads[pool.started], run_thread, NULL);
 		pool.started += status == 0;
@@ -109,7 +177,7 @@ pool_resize(int threads, Error *err)
 	int status;
 
 	pthread_mutex_lock(&pool.lock);
-	threads = MAX(threads, 1);
+	threads = MIN(MAX(threads, 1), MOST_THREADS);
 	status = start_threads(threads);
 	pool.wanted = MIN(threads, pool.started);
 	pthread_cond_broadcast(&pool.changed);
@@ -119,63 +187,65 @@ pool_resize(int threads, Error *err)
 		   error_set(err, ERROR_OUT_OF_MEMORY, "could not start a thread: %s", strerror(status));
 }
 
-/* If no thread can be started, tasks wait for this one. */
+int
+pool_threads(void)
+{
+	return pool.wanted;
+}
+
 void
 pool_step_aside(void)
 {
-	if (!is_pool_thread)
+	if (current.start == 0 || current.steps_aside++ > 0)
 		return;
 	pthread_mutex_lock(&pool.lock);
-	pool.has_waited = true;
+	pool.running--;
 	pool.aside++;
-	pool.busy--;
-	if (!pool.stopping)
-		start_threads(pool.wanted + pool.aside);
-	if (pool.first)
-		pthread_cond_signal(&pool.changed);
+	pool.has_waited = true;
+
+	/* With no spare, the others just wait longer. */
+	if (!pool.stopping && pool.started < pool.wanted + pool.aside)
+		(void) start_threads(pool.wanted + pool.aside);
 	pthread_mutex_unlock(&pool.lock);
+	pthread_cond_signal(&pool.changed);
 }
 
 void
 pool_step_back(void)
 {
-	if (!is_pool_thread)
+	if (current.start == 0 || --current.steps_aside > 0)
 		return;
-	pthread_mutex_lock(&pool.lock);
 	pool.aside--;
-	pool.busy++;
-	pthread_mutex_unlock(&pool.lock);
+	pool.running++;
 }
 
-int
-pool_threads(void)
+void
+pool_notice_overrun(void)
 {
-	int threads;
-
-	pthread_mutex_lock(&pool.lock);
-	threads = pool.wanted;
-	pthread_mutex_unlock(&pool.lock);
-	return threads;
+	if (!has_backlog() || current.start == 0 || current.has_overrun ||
+		clock_coarse_nanoseconds() < current.start + OVERRUN_NANOSECONDS ||
+		pool.overruns >= MOST_OVERRUNS_PER_THREAD * pool.wanted)
+		return;
+	current.has_overrun = true;
+	pool.overruns++;
+	pool_step_aside();
 }
 
 void
 pool_submit(Task *task)
 {
-	task->next = NULL;
 	pthread_mutex_lock(&pool.lock);
-	if (pool.first)
-		pool.last->next = task;
-	else
-		pool.first = task;
-	pool.last = task;
+	queue_push(task->is_urgent ? &pool.urgent : &pool.ordinary, task);
 	pthread_mutex_unlock(&pool.lock);
 	pthread_cond_signal(&pool.changed);
 }
 
 bool
-pool_has_backlog(void)
+pool_should_yield(const Task *task, uint64_t nanoseconds)
 {
-	return atomic_load_explicit(&pool.first, memory_order_relaxed) != NULL;
+	if (nanoseconds > SLICE_NANOSECONDS)
+		return has_backlog() || current.has_overrun || pool.running > pool.wanted;
+	return nanoseconds > SHORT_SLICE_NANOSECONDS && !task->is_urgent && is_urgent_turn();
 }
 
 void
@@ -200,9 +270,9 @@ typedef struct Loop
 	atomic_size_t next;
 	atomic_bool failed;
 	Error *err;
+	const atomic_bool *cancel_flag;
 	int helpers; /* queued or running; guarded by the pool's lock */
 	pthread_cond_t helped;
-	const atomic_bool *cancel_flag;
 } Loop;
 
 typedef struct LoopHelper
@@ -211,27 +281,41 @@ typedef struct LoopHelper
 	Loop *loop;
 } LoopHelper;
 
-static void
-loop_work(Loop *loop)
+/* False if nothing was left to do. */
+static bool
+loop_step(Loop *loop)
 {
+	size_t i = loop->failed ? loop->count : loop->next++;
 	Error err;
 
-	for (size_t i; !loop->failed && (i = loop->next++) < loop->count;)
-		if (!loop->body(loop->argument, i, &err) && !atomic_exchange(&loop->failed, true))
-			*loop->err = err;
+	if (i >= loop->count)
+		return false;
+	if (!(cancel_check(&err) && loop->body(loop->argument, i, &err)) &&
+		!atomic_exchange(&loop->failed, true))
+		*loop->err = err;
+	return true;
 }
 
 static void
 loop_help(Task *task)
 {
 	Loop *loop = ((LoopHelper *) task)->loop;
+	uint64_t start = clock_nanoseconds();
 
 	cancel_flag = loop->cancel_flag;
-	loop_work(loop);
+	while (loop_step(loop) && !pool_should_yield(task, clock_nanoseconds() - start))
+		continue;
 	cancel_flag = NULL;
+
+	/* Under the lock, so that none is queued again after loop_recall has looked. */
 	pthread_mutex_lock(&pool.lock);
-	loop->helpers--;
-	pthread_cond_signal(&loop->helped);
+	if (!loop->failed && loop->next < loop->count)
+		queue_push(&pool.ordinary, task);
+	else
+	{
+		loop->helpers--;
+		pthread_cond_signal(&loop->helped);
+	}
 	pthread_mutex_unlock(&pool.lock);
 }
 
@@ -242,29 +326,33 @@ loop_recall(Loop *loop)
 	Task *queued;
 
 	pthread_mutex_lock(&pool.lock);
-	queued = pool.first;
-	pool.first = pool.last = NULL;
+	queued = pool.ordinary.first;
+	pool.ordinary.first = NULL;
 	for (Task *next; queued; queued = next)
 	{
 		next = queued->next;
-		queued->next = NULL;
 		if (queued->run == loop_help && ((LoopHelper *) queued)->loop == loop)
 			loop->helpers--;
-		else if (pool.last)
-			pool.last = pool.last->next = queued;
 		else
-			pool.first = pool.last = queued;
+			queue_push(&pool.ordinary, queued);
 	}
 	pthread_mutex_unlock(&pool.lock);
 }
 
+/* A helper may be waiting for the network. */
 static void
 loop_await(Loop *loop)
 {
+	bool may_be_long = pool.has_waited;
+
+	if (may_be_long)
+		pool_step_aside();
 	pthread_mutex_lock(&pool.lock);
 	while (loop->helpers > 0)
 		pthread_cond_wait(&loop->helped, &pool.lock);
 	pthread_mutex_unlock(&pool.lock);
+	if (may_be_long)
+		pool_step_back();
 }
 
 bool
@@ -273,27 +361,21 @@ pool_for_each_wide(size_t count, size_t width, bool (*body)(void *argument, size
 {
 	LoopHelper helpers[MOST_THREADS];
 	int helper_count = (int) MAX(MIN(count, MIN(width, MOST_THREADS)), 1) - 1;
-	Loop loop = {body,		 argument, count, 0, false, err, helper_count, PTHREAD_COND_INITIALIZER,
-				 cancel_flag};
-	bool may_be_long;
+	Loop loop = {
+		body, argument, count, 0, false, err, cancel_flag, helper_count, PTHREAD_COND_INITIALIZER};
 
 	for (int i = 0; i < helper_count; i++)
 	{
 		helpers[i] = (LoopHelper){{.run = loop_help}, &loop};
 		pool_submit(&helpers[i].task);
 	}
-	loop_work(&loop);
-	if (helper_count == 0)
-		return !loop.failed;
-
-	/* A helper may be waiting for the network. */
-	loop_recall(&loop);
-	may_be_long = pool.has_waited;
-	if (may_be_long)
-		pool_step_aside();
-	loop_await(&loop);
-	if (may_be_long)
-		pool_step_back();
+	while (loop_step(&loop))
+		continue;
+	if (helper_count > 0)
+	{
+		loop_recall(&loop);
+		loop_await(&loop);
+	}
 	return !loop.failed;
 }
 

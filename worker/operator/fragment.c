@@ -10,12 +10,11 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "base/pool.h"
 #include "format/reject.h"
 #include "operator/build.h"
 
-/* How long a lane keeps its thread while other tasks wait. */
-#define SLICE_NANOSECONDS 4000000
+/* A query's lanes are urgent until they have worked for so long each. */
+#define URGENT_NANOSECONDS UINT64_C(10000000)
 
 /* How long a lane works before it adds to the fragment's activity. */
 #define NOTE_NANOSECONDS 2000000
@@ -38,6 +37,13 @@ typedef struct LANE_ALIGNED Lane
 	Fragment *fragment;
 	bool parked;
 } Lane;
+
+/* One stay on a thread, which may go on through several phases. */
+typedef struct Turn
+{
+	Task task; /* a copy of the one that began it */
+	uint64_t start;
+} Turn;
 
 typedef struct FilterSlot
 {
@@ -77,6 +83,8 @@ fragment_create(const FragmentSetup *setup, Fragment **out, Error *err)
 	Fragment *fragment = MEMORY_NEW(memory, Fragment, 1);
 
 	fragment->setup = *setup;
+	if (!setup->workload)
+		fragment->setup.workload = MEMORY_NEW(memory, Workload, 1);
 	fragment->memory = memory;
 	fragment->phases_end = &fragment->phase;
 	fragment->reported = clock_nanoseconds();
@@ -137,6 +145,15 @@ fragment_add_drain(Operator *self, Operator *input, BatchConsumer consume)
 	add_phase((Phase){self, self->lanes, .input = input, .consume = consume});
 }
 
+static void
+submit_lane(Lane *lane)
+{
+	const FragmentSetup *setup = &lane->fragment->setup;
+
+	lane->task.is_urgent = setup->workload->nanoseconds < URGENT_NANOSECONDS * setup->lanes;
+	pool_submit(&lane->task);
+}
+
 /* Queues the phase's lanes from first on. */
 static void
 start_phase(Fragment *fragment, int first)
@@ -146,8 +163,9 @@ start_phase(Fragment *fragment, int first)
 
 	/* The fragment may be gone once the last is queued. */
 	fragment->unfinished = lanes;
+	fragment->setup.workload->tasks += lanes;
 	for (int i = first; i < lanes; i++)
-		pool_submit(&all[i].task);
+		submit_lane(&all[i]);
 }
 
 void
@@ -164,7 +182,8 @@ wake_parked(Fragment *fragment)
 		if (fragment->lanes[i].parked)
 		{
 			fragment->lanes[i].parked = false;
-			pool_submit(&fragment->lanes[i].task);
+			fragment->setup.workload->tasks++;
+			submit_lane(&fragment->lanes[i]);
 		}
 }
 
@@ -222,6 +241,7 @@ note_work(Fragment *fragment, uint64_t *since)
 	uint64_t now = clock_nanoseconds();
 	bool is_due;
 
+	setup->workload->nanoseconds += now - *since;
 	pthread_mutex_lock(&fragment->lock);
 	activity_add(&fragment->activity, *since, now);
 	is_due = setup->progressed && now > fragment->reported + setup->report_interval;
@@ -235,10 +255,9 @@ note_work(Fragment *fragment, uint64_t *since)
 
 /* Returns PROGRESS_MORE when the lane should let others have the thread. */
 static Progress
-run_slice(Fragment *fragment, int lane, uint64_t *noted, Error *err)
+run_slice(Fragment *fragment, int lane, const Turn *turn, uint64_t *noted, Error *err)
 {
 	const Phase *phase = fragment->phase;
-	uint64_t deadline = *noted + SLICE_NANOSECONDS;
 
 	for (;;)
 	{
@@ -253,7 +272,8 @@ run_slice(Fragment *fragment, int lane, uint64_t *noted, Error *err)
 			phase->step ? phase->step(phase->owner, lane, err) : drain_step(phase, lane, err);
 		cancel_flag = NULL;
 		operator_stop_timing(phase->owner, lane, watch);
-		if (progress != PROGRESS_MORE || (watch.start > deadline && pool_has_backlog()))
+		if (progress != PROGRESS_MORE ||
+			pool_should_yield(&turn->task, clock_nanoseconds() - turn->start))
 			return progress;
 		if (watch.start > *noted + NOTE_NANOSECONDS)
 			note_work(fragment, noted);
@@ -269,6 +289,7 @@ park(Lane *lane, unsigned wakes)
 
 	pthread_mutex_lock(&fragment->lock);
 	parked = lane->parked = fragment->wakes == wakes;
+	fragment->setup.workload->tasks -= parked;
 	pthread_mutex_unlock(&fragment->lock);
 	return parked;
 }
@@ -295,18 +316,20 @@ run_lane(Task *task)
 {
 	Lane *lane = (Lane *) task;
 	Fragment *fragment = lane->fragment;
+	Turn turn = {*task, clock_nanoseconds()};
 
 	for (;;)
 	{
 		Error err;
 		unsigned wakes = fragment->wakes;
 		uint64_t noted = clock_nanoseconds();
-		Progress progress = run_slice(fragment, (int) (lane - fragment->lanes), &noted, &err);
+		Progress progress =
+			run_slice(fragment, (int) (lane - fragment->lanes), &turn, &noted, &err);
 
 		note_work(fragment, &noted);
 		if (progress == PROGRESS_MORE)
 		{
-			pool_submit(&lane->task);
+			submit_lane(lane);
 			return;
 		}
 		if (progress == PROGRESS_WAIT)
@@ -317,6 +340,7 @@ run_lane(Task *task)
 		}
 		if (progress == PROGRESS_FAILED)
 			stop(fragment, &err);
+		fragment->setup.workload->tasks--;
 		if (--fragment->unfinished > 0 || !finish_phase(fragment))
 			return;
 		lane = fragment->lanes;

@@ -9,6 +9,7 @@
 #ifndef DRILL_FRAGMENT_H
 #define DRILL_FRAGMENT_H
 
+#include "base/pool.h"
 #include "operator/activity.h"
 #include "operator/operator.h"
 
@@ -21,6 +22,7 @@ typedef struct FragmentSetup
 	const Environment *environment;
 	Memory *memory; /* the query's account */
 	int lanes;
+	Workload *workload; /* the query's; optional */
 
 	const struct FileAccess *access; /* which files scans may read */
 	struct Exchanges *exchanges;	 /* where senders and receivers find their channels */

@@ -79,8 +79,6 @@ connect_peer(Server *server, const Drill__Endpoint *endpoint, Error *err)
 static bool
 set_up_query(Server *server, Job *job, Message *message, Error *err)
 {
-	Drill__Envelope ready = envelope_create(DRILL__MESSAGE_KIND__READY, job->id);
-
 	TRY(query_set_up(job, message, server->memory_limit, err));
 	for (size_t i = 0; i < job->query->n_endpoints; i++)
 	{
@@ -89,11 +87,7 @@ set_up_query(Server *server, Job *job, Message *message, Error *err)
 		if (i != job->query->own_endpoint && !dispatch_find_peer(server, endpoint->incarnation))
 			TRY(connect_peer(server, endpoint, err));
 	}
-
-	if (job->query->wait_for_start)
-		job_reply(job, &ready, NULL);
-	else
-		query_start(job);
+	query_enter(job);
 	return true;
 }
 

@@ -5,7 +5,6 @@
 #include "server/job.h"
 #include "base/clock.h"
 #include "server/log.h"
-#include "server/outbox.h"
 
 /* Parsing is recursive, as is all that walks a plan later.  This allows some 2,000 levels. */
 #define MOST_PARSING_STACK (2 << 20)
@@ -50,6 +49,7 @@ job_submit(Job *job, void (*run)(Task *task))
 {
 	job_retain(job);
 	job->task.run = run;
+	job->task.is_urgent = true;
 	pool_submit(&job->task);
 }
 
@@ -82,19 +82,19 @@ job_unpack(Job *job, Message *message, const ProtobufCMessageDescriptor *kind, E
 									 zmq_msg_data(&message->body));
 }
 
-static void
+static bool
 job_post(Job *job, const Drill__Envelope *envelope, const ProtobufCMessage *body)
 {
 	Route route = {.client = job->client, .channel = CHANNEL_CONTROL};
 
-	outbox_post(&route, envelope, (Body){.message = body});
+	return outbox_post(&route, envelope, (Body){.message = body});
 }
 
 void
 job_reply(Job *job, const Drill__Envelope *envelope, const ProtobufCMessage *body)
 {
-	if (!atomic_load(&job->stopped))
-		job_post(job, envelope, body);
+	if (!atomic_load(&job->stopped) && !job_post(job, envelope, body))
+		job_lose_message(job);
 }
 
 static ProtobufCBinaryData
@@ -103,7 +103,7 @@ text_bytes(const char *text)
 	return (ProtobufCBinaryData){strlen(text), (uint8_t *) text};
 }
 
-static void
+static bool
 job_report(Job *job, const Error *err)
 {
 	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__FAILURE, job->id);
@@ -115,11 +115,36 @@ job_report(Job *job, const Error *err)
 	failure.hint = text_bytes(err->hint);
 	failure.context = text_bytes(err->context);
 	envelope.failure = &failure;
-	job_post(job, &envelope, NULL);
+	TRY(job_post(job, &envelope, NULL));
 
 	/* The local worker shares its log with the backend, which writes the error there. */
 	if (!job->options->local)
 		log_line("query %016" PRIx64 " failed: %s: %s", job->id, err->sqlstate, err->message);
+	return true;
+}
+
+static bool
+report_lost_message(void *argument)
+{
+	Job *job = argument;
+	Error err;
+
+	job_stop(job, NULL);
+	error_write(&err, ERROR_OUT_OF_MEMORY, "out of memory on a worker");
+	(void) error_detail(&err, "The system refused the memory for a message.");
+	TRY(job_report(job, &err));
+	job_release(job);
+	return true;
+}
+
+void
+job_lose_message(Job *job)
+{
+	if (atomic_exchange(&job->has_lost_message, true))
+		return;
+	job_retain(job);
+	job->farewell = (Errand){.attempt = report_lost_message, .argument = job};
+	outbox_add_errand(&job->farewell);
 }
 
 void
@@ -127,8 +152,12 @@ job_stop(Job *job, const Error *err)
 {
 	if (atomic_exchange(&job->stopped, true))
 		return;
-	if (err)
-		job_report(job, err);
+	if (err && !job_report(job, err))
+		job_lose_message(job);
 	if (job->board)
 		switchboard_cancel(job->board);
+
+	/* The queue has a reference, and so has the caller. */
+	if (admission_return(&job->ticket))
+		atomic_fetch_sub(&job->references, 1);
 }

@@ -12,7 +12,9 @@
 
 #include "base/pool.h"
 #include "operator/exchange/switchboard.h"
+#include "server/admission.h"
 #include "server/options.h"
+#include "server/outbox.h"
 
 typedef struct Job
 {
@@ -29,7 +31,12 @@ typedef struct Job
 
 	const Drill__QuerySetup *query; /* of a query */
 	Switchboard *board;
-	bool started;
+	Ticket ticket;
+	atomic_bool may_start; /* it has been admitted, and has not started */
+	atomic_size_t unfinished_fragments;
+
+	atomic_bool has_lost_message;
+	Errand farewell; /* which says so */
 
 	struct Job *next; /* in the server's list */
 } Job;
@@ -48,6 +55,9 @@ MUST_CHECK void *job_unpack(Job *job, Message *message, const ProtobufCMessageDe
 
 /* Sends the backend a message on the control channel, unless the job has stopped. */
 void job_reply(Job *job, const Drill__Envelope *envelope, const ProtobufCMessage *body);
+
+/* Soon fails the job, which had no memory for a message.  Safe under any lock. */
+void job_lose_message(Job *job);
 
 /* Cancels its work.  Tells the backend the error, if one is given and it is the first. */
 void job_stop(Job *job, const Error *err);

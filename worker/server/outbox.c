@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-#include "server/log.h"
 #include "server/outbox.h"
 
 typedef struct Outgoing
@@ -19,6 +18,7 @@ typedef struct Outgoing
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Outgoing *head;
 static Outgoing **tail = &head;
+static Errand *errands;
 static int doorbell = -1;
 
 int
@@ -28,20 +28,25 @@ outbox_open(void)
 	return doorbell;
 }
 
-void
-outbox_post(const Route *route, const Drill__Envelope *envelope, Body body)
+static Outgoing *
+outgoing_create(const Route *route, const Drill__Envelope *envelope, Body body)
 {
 	Outgoing *outgoing = malloc(sizeof *outgoing);
-	bool was_empty;
 
-	/* Going on without the message could leave a query waiting for ever.  libzmq does the same. */
 	if (!outgoing || !packet_create(&outgoing->packet, envelope, body))
 	{
-		log_line("the system has no memory left for a message");
-		abort();
+		free(outgoing);
+		return NULL;
 	}
 	outgoing->route = *route;
 	outgoing->next = NULL;
+	return outgoing;
+}
+
+static void
+outgoing_queue(Outgoing *outgoing)
+{
+	bool was_empty;
 
 	pthread_mutex_lock(&lock);
 	was_empty = head == NULL;
@@ -53,10 +58,61 @@ outbox_post(const Route *route, const Drill__Envelope *envelope, Body body)
 		eventfd_write(doorbell, 1);
 }
 
+bool
+outbox_post(const Route *route, const Drill__Envelope *envelope, Body body)
+{
+	Outgoing *outgoing;
+
+	TRY(outgoing = outgoing_create(route, envelope, body));
+	outgoing_queue(outgoing);
+	return true;
+}
+
+bool
+outbox_lend(const Route *route, const Drill__Envelope *envelope, Body body, zmq_free_fn *release,
+			void *argument)
+{
+	Outgoing *outgoing;
+	zmq_msg_t lent;
+
+	TRY(outgoing = outgoing_create(route, envelope, (Body){0}));
+	if (zmq_msg_init_data(&lent, (void *) body.bytes, body.size, release, argument) != 0)
+	{
+		packet_close(&outgoing->packet);
+		free(outgoing);
+		return false;
+	}
+	zmq_msg_move(&outgoing->packet.body, &lent);
+	outgoing_queue(outgoing);
+	return true;
+}
+
+void
+outbox_add_errand(Errand *errand)
+{
+	pthread_mutex_lock(&lock);
+	errand->next = errands;
+	errands = errand;
+	pthread_mutex_unlock(&lock);
+	eventfd_write(doorbell, 1);
+}
+
+static void
+run_errands(Errand *errand)
+{
+	for (Errand *next; errand; errand = next)
+	{
+		next = errand->next;
+		if (!errand->attempt(errand->argument))
+			outbox_add_errand(errand);
+	}
+}
+
 void
 outbox_drain(void (*send)(const Route *route, Packet *packet, void *argument), void *argument)
 {
 	Outgoing *outgoing;
+	Errand *due;
 	eventfd_t rings;
 
 	eventfd_read(doorbell, &rings);
@@ -64,6 +120,8 @@ outbox_drain(void (*send)(const Route *route, Packet *packet, void *argument), v
 	outgoing = head;
 	head = NULL;
 	tail = &head;
+	due = errands;
+	errands = NULL;
 	pthread_mutex_unlock(&lock);
 
 	while (outgoing)
@@ -74,4 +132,5 @@ outbox_drain(void (*send)(const Route *route, Packet *packet, void *argument), v
 		free(outgoing);
 		outgoing = next;
 	}
+	run_errands(due);
 }

@@ -18,8 +18,25 @@ typedef struct Route
 /* Returns a descriptor that is readable when there are messages, or -1. */
 int outbox_open(void);
 
-/* For any thread.  Messages keep their order. */
-void outbox_post(const Route *route, const Drill__Envelope *envelope, Body body);
+/* For any thread.  Messages keep their order.  False if the system has no memory for it. */
+bool outbox_post(const Route *route, const Drill__Envelope *envelope, Body body);
+
+/*
+ * The same without a copy.  release is called once the bytes have left or are
+ * dropped, on any thread, but never from here, and not after a failure.
+ */
+MUST_CHECK bool outbox_lend(const Route *route, const Drill__Envelope *envelope, Body body,
+							zmq_free_fn *release, void *argument);
+
+/* Something to do on the sockets' thread, which needs no memory to be asked for. */
+typedef struct Errand
+{
+	bool (*attempt)(void *argument); /* called again until it returns true */
+	void *argument;
+	struct Errand *next;
+} Errand;
+
+void outbox_add_errand(Errand *errand);
 
 /* send must close each packet. */
 void outbox_drain(void (*send)(const Route *route, Packet *packet, void *argument), void *argument);

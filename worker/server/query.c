@@ -13,21 +13,53 @@
 #define REPORT_NANOSECONDS_PER_WORKER UINT64_C(10000000)
 
 static void
-query_send(uint32_t endpoint, const Drill__Envelope *envelope, Body body, void *argument)
+query_send(uint32_t endpoint, const Drill__Envelope *envelope, Loan loan, void *argument)
 {
 	Job *job = argument;
 	Route route = {.client = job->client, .channel = CHANNEL_DATA};
+	Body body = {.bytes = loan.bytes, .size = loan.size};
+	bool is_posted = false;
 
 	if (endpoint != FOREMAN_ENDPOINT)
 		route.peer = job->query->endpoints[endpoint]->incarnation;
-	if (!atomic_load(&job->stopped))
-		outbox_post(&route, envelope, body);
+
+	/* After a lost message the next would be taken for a fault of the protocol. */
+	if (!job->stopped && !job->has_lost_message)
+	{
+		is_posted = loan.give_back
+						? outbox_lend(&route, envelope, body, loan.give_back, loan.argument)
+						: outbox_post(&route, envelope, body);
+		if (!is_posted)
+			job_lose_message(job);
+	}
+	if (!is_posted && loan.give_back)
+		loan.give_back(loan.bytes, loan.argument);
+}
+
+static void
+query_retain(void *job)
+{
+	job_retain(job);
+}
+
+static void
+query_release(void *job, const Error *err)
+{
+	if (err)
+		job_stop(job, err);
+	job_release(job);
 }
 
 bool
 query_set_up(Job *job, Message *request, size_t worker_memory, Error *err)
 {
-	SwitchboardSetup setup = {job->id, NULL, job->memory, !job->options->local, query_send, job};
+	SwitchboardSetup setup = {.query_id = job->id,
+							  .memory = job->memory,
+							  .encrypted = !job->options->local,
+							  .send = query_send,
+							  .retain = query_retain,
+							  .release = query_release,
+							  .argument = job};
 
 	TRY(setup.query = job_unpack(job, request, &drill__query_setup__descriptor, err));
 	job->query = setup.query;
@@ -57,6 +89,8 @@ fragment_finished(Fragment *fragment, const Error *err, void *argument)
 		status_send(job, fragment,
 					err ? DRILL__FRAGMENT_STATE__STOPPED : DRILL__FRAGMENT_STATE__FINISHED);
 	fragment_destroy(fragment);
+	if (--job->unfinished_fragments == 0)
+		admission_return(&job->ticket);
 	job_release(job);
 }
 
@@ -66,6 +100,7 @@ start_fragments(Job *job, Error *err)
 	FragmentSetup setup = {
 		.memory = job->memory,
 		.lanes = pool_threads(),
+		.workload = &job->ticket.workload,
 		.access = &job->options->access,
 		.finished = fragment_finished,
 		.progressed = fragment_progressed,
@@ -105,8 +140,51 @@ query_run(Task *task)
 void
 query_start(Job *job)
 {
-	if (!job->board || job->started)
+	if (atomic_exchange(&job->may_start, false))
+		job_submit(job, query_run);
+}
+
+static void
+tell(Job *job, Drill__MessageKind kind)
+{
+	Drill__Envelope envelope = envelope_create(kind, job->id);
+
+	job_reply(job, &envelope, NULL);
+}
+
+static void
+proceed(Job *job)
+{
+	job->may_start = true;
+	if (job->query->wait_for_start)
+		tell(job, DRILL__MESSAGE_KIND__READY);
+	else
+		query_start(job);
+}
+
+static void
+proceed_from_queue(void *job)
+{
+	proceed(job);
+	job_release(job);
+}
+
+void
+query_enter(Job *job)
+{
+	Ticket *ticket = &job->ticket;
+
+	job->unfinished_fragments = job->query->n_fragments;
+	ticket->memory = job->memory;
+	ticket->exchange_bytes = switchboard_credit(job->board);
+	ticket->admitted = proceed_from_queue;
+	ticket->argument = job;
+	if (admission_try(ticket))
+	{
+		proceed(job);
 		return;
-	job->started = true;
-	job_submit(job, query_run);
+	}
+	job_retain(job);
+	if (!admission_queue(ticket))
+		job_release(job);
 }

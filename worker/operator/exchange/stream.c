@@ -55,14 +55,29 @@ queue_pop(FrameQueue *queue)
 }
 
 static void
+frame_give_back(void *bytes, void *argument)
+{
+	Switchboard *board = argument;
+
+	frame_release((Frame *) ((char *) bytes - offsetof(Frame, bytes)));
+	board->setup.release(board->setup.argument, NULL);
+}
+
+/* Takes over a reference to the frame, if there is one. */
+static void
 stream_send(Switchboard *board, uint32_t endpoint, Drill__MessageKind kind, Drill__Stream *stream,
-			const Frame *frame)
+			Frame *frame)
 {
 	Drill__Envelope envelope = envelope_create(kind, board->setup.query_id);
-	Body body = {.bytes = frame ? frame->bytes : NULL, .size = frame ? frame->size : 0};
+	Loan loan = {0};
 
+	if (frame)
+	{
+		board->setup.retain(board->setup.argument);
+		loan = (Loan){frame->bytes, frame->size, frame_give_back, board};
+	}
 	envelope.stream = stream;
-	board->setup.send(endpoint, &envelope, body, board->setup.argument);
+	board->setup.send(endpoint, &envelope, loan, board->setup.argument);
 }
 
 static void
@@ -88,7 +103,6 @@ outlet_transmit(Outlet *outlet, Frame *frame)
 	stream.last = frame == NULL;
 	stream_send(outlet->owner->board, destination->endpoint, DRILL__MESSAGE_KIND__RECORD_BATCH,
 				&stream, frame);
-	frame_release(frame);
 }
 
 static Frame *

@@ -192,6 +192,21 @@ switchboard_deliver(Switchboard *board, Message *message, Error *err)
 	return delivered;
 }
 
+size_t
+switchboard_credit(const Switchboard *board)
+{
+	size_t credit = 0;
+
+	for (size_t i = 0; i < board->setup.query->n_fragments; i++)
+	{
+		const Drill__PlanFragment *plan = board->fragments[i].plan;
+
+		for (size_t j = 0; j < plan->n_collectors; j++)
+			credit += plan->collectors[j]->window * plan->collectors[j]->n_sources;
+	}
+	return credit;
+}
+
 void
 switchboard_cancel(Switchboard *board)
 {

@@ -19,6 +19,15 @@ typedef struct Switchboard Switchboard;
 /* The streams of one minor fragment. */
 typedef struct Exchanges Exchanges;
 
+/* A message's body, which stays charged to the query until it has left.  All zeros is none. */
+typedef struct Loan
+{
+	void *bytes;
+	size_t size;
+	void (*give_back)(void *bytes, void *argument);
+	void *argument;
+} Loan;
+
 typedef struct SwitchboardSetup
 {
 	uint64_t query_id;
@@ -26,8 +35,12 @@ typedef struct SwitchboardSetup
 	Memory *memory; /* the query's account, with which the switchboard ends */
 	bool encrypted;
 
-	/* Queues a message for another endpoint's data channel.  It must not call back. */
-	void (*send)(uint32_t endpoint, const Drill__Envelope *envelope, Body body, void *argument);
+	/* Queues a message for another endpoint's data channel.  It may only call give_back. */
+	void (*send)(uint32_t endpoint, const Drill__Envelope *envelope, Loan loan, void *argument);
+
+	/* Between these two the switchboard lasts.  An error fails the query. */
+	void (*retain)(void *argument);
+	void (*release)(void *argument, const Error *err);
 	void *argument;
 } SwitchboardSetup;
 
@@ -35,6 +48,9 @@ MUST_CHECK bool switchboard_create(const SwitchboardSetup *setup, Switchboard **
 
 /* Takes a message from the data channel.  If it fails, so must the query. */
 MUST_CHECK bool switchboard_deliver(Switchboard *board, Message *message, Error *err);
+
+/* The bytes that its receivers allow their senders together. */
+size_t switchboard_credit(const Switchboard *board);
 
 /* Cancels the fragments that are attached, or will be. */
 void switchboard_cancel(Switchboard *board);
