@@ -34,28 +34,53 @@ address_parse(const char *text, char host[HOST_BYTES], int *port)
 	return *rest == '\0' || (*rest == ':' && port_parse(rest + 1, port));
 }
 
-const char *
-address_resolve(const char *host, int port, char url[URL_BYTES])
+static const char *
+url_spell(const struct addrinfo *address, int port, char url[URL_BYTES])
 {
-	struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-	struct addrinfo *found;
-	struct addrinfo *chosen;
 	char numeric[128];
-	int status = getaddrinfo(host, NULL, &hints, &found);
+	int status = getnameinfo(address->ai_addr, address->ai_addrlen, numeric, sizeof numeric, NULL,
+							 0, NI_NUMERICHOST);
 
 	if (status != 0)
 		return gai_strerror(status);
+	snprintf(url, URL_BYTES, address->ai_family == AF_INET ? "tcp://%s:%d" : "tcp://[%s]:%d",
+			 numeric, port);
+	return NULL;
+}
 
-	chosen = found;
-	for (struct addrinfo *other = found->ai_next; other; other = other->ai_next)
-		if (other->ai_family == AF_INET && chosen->ai_family != AF_INET)
-			chosen = other;
+const char *
+address_resolve_all(const char *host, int port, char (*urls)[URL_BYTES], int *count)
+{
+	struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+	struct addrinfo *found;
+	const char *problem = NULL;
+	int room = *count;
+	int status = getaddrinfo(host, NULL, &hints, &found);
+	int family = AF_INET6;
 
-	status = getnameinfo(chosen->ai_addr, chosen->ai_addrlen, numeric, sizeof numeric, NULL, 0,
-						 NI_NUMERICHOST);
-	if (status == 0)
-		snprintf(url, URL_BYTES, chosen->ai_family == AF_INET ? "tcp://%s:%d" : "tcp://[%s]:%d",
-				 numeric, port);
+	*count = 0;
+	if (status != 0)
+		return gai_strerror(status);
+	for (struct addrinfo *each = found; each; each = each->ai_next)
+		if (each->ai_family == AF_INET)
+			family = AF_INET;
+	for (struct addrinfo *each = found; each && !problem && *count < room; each = each->ai_next)
+		if (each->ai_family == family)
+			problem = url_spell(each, port, urls[(*count)++]);
 	freeaddrinfo(found);
-	return status == 0 ? NULL : gai_strerror(status);
+	return problem;
+}
+
+const char *
+address_resolve(const char *host, int port, char url[URL_BYTES])
+{
+	int count = 1;
+
+	return address_resolve_all(host, port, (char(*)[URL_BYTES]) url, &count);
+}
+
+void
+address_spell(const char *host, int port, char name[ADDRESS_BYTES])
+{
+	snprintf(name, ADDRESS_BYTES, strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port);
 }

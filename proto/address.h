@@ -12,6 +12,7 @@
 
 #define DEFAULT_PORT 31011
 #define HOST_BYTES 256
+#define ADDRESS_BYTES (HOST_BYTES + 8)
 #define URL_BYTES 256
 
 /*
@@ -44,5 +45,14 @@ bool address_parse(const char *text, char host[HOST_BYTES], int *port);
  * 0 is any free one.  Returns null, or the reason why it failed.
  */
 const char *address_resolve(const char *host, int port, char url[URL_BYTES]);
+
+/*
+ * The same for all its IPv4 addresses, or if it has none, all its others.
+ * *count gives the room in urls, and is set to their number.
+ */
+const char *address_resolve_all(const char *host, int port, char (*urls)[URL_BYTES], int *count);
+
+/* The reverse of address_parse. */
+void address_spell(const char *host, int port, char name[ADDRESS_BYTES]);
 
 #endif

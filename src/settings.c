@@ -12,6 +12,7 @@
 
 #define MOST_THREADS 1024
 #define MOST_WIDTH 1000
+#define MOST_RETRIES 100
 
 Settings drill_settings;
 
@@ -49,6 +50,10 @@ settings_define(void)
 					"Sets the most estimated rows that a join may broadcast.",
 					&drill_settings.broadcast_threshold, 10000000, 0, INT_MAX);
 
+	DefineCustomIntVariable(
+		"drill.retries", "Sets how often a query is run again after it has lost a worker.",
+		"A query that has delivered a row is never run again.", &drill_settings.retries, 2, 0,
+		MOST_RETRIES, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomIntVariable(
 		"drill.query_memory", "Sets the most memory that a query may use on each worker.",
 		"0 means four fifths of the worker's memory.", &drill_settings.query_memory, 0, 0,

@@ -18,7 +18,7 @@
 
 #include "catalog/options.h"
 #include "catalog/s3_options.h"
-#include "cluster/cluster.h"
+#include "cluster/directory.h"
 #include "proto/s3_names.h"
 
 typedef struct OptionRule
@@ -46,7 +46,7 @@ is_digits(const char *text)
 static void
 check_workers(DefElem *option)
 {
-	cluster_parse_workers(defGetString(option));
+	directory_check(defGetString(option));
 }
 
 static void

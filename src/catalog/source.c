@@ -18,7 +18,7 @@
 #include "catalog/options.h"
 #include "catalog/s3_options.h"
 #include "catalog/source.h"
-#include "cluster/cluster.h"
+#include "cluster/inspect.h"
 #include "compat/version.h"
 #include "plan/each.h"
 #include "plan/types.h"

@@ -5,35 +5,39 @@
 #ifndef DRILL_CLUSTER_H
 #define DRILL_CLUSTER_H
 
-#include <protobuf-c/protobuf-c.h>
-
 #include "nodes/pg_list.h"
+
+#define MOST_WORKERS 1000
 
 typedef struct WorkerAddress
 {
-	const char *host; /* null for the local worker */
-	int port;
-	const char *name; /* for messages and EXPLAIN */
+	const char *name;	 /* for messages and EXPLAIN */
+	const char *url;	 /* of its control channel; null if it cannot or must not be contacted */
+	const char *problem; /* a sentence that says why it is null */
+	uint64 identity;	 /* a hash of where it is, the same in all backends and after its restart */
+
+	bool is_uncounted; /* an unresolved name, which may stand for any number of workers */
+	bool is_offline;   /* it has no session with ZooKeeper */
+	bool is_unsigned;  /* its registration was not made with the secret */
 } WorkerAddress;
 
 typedef struct Cluster
 {
-	List *workers;		/* WorkerAddresses, at least one */
+	const char *name;	/* of the server, or null */
+	const char *option; /* the value of "workers" or "zookeeper"; null for the local worker */
 	const char *secret; /* null for the local worker */
+	List *workers;		/* WorkerAddresses of all known members, up or not; at least one */
 } Cluster;
 
 /*
  * Reads the server's options and, unless it is the local worker, the user's
- * mapping.  Connects to nothing.  The result is in the current memory context.
- * InvalidOid stands for a server with no options.
+ * mapping, and looks its members up.  Connects to none of them.  The result
+ * is in the current memory context.  InvalidOid stands for a server with no options.
  */
 extern Cluster *cluster_get(Oid server, Oid user);
 
 /* Those of the user's mapping, or else of PUBLIC's, or else none. */
 extern List *cluster_mapping_options(Oid server, Oid user);
-
-/* Parses a "workers" option into WorkerAddresses, or raises an error. */
-extern List *cluster_parse_workers(const char *option);
 
 extern bool cluster_is_local(const Cluster *cluster);
 
@@ -42,13 +46,5 @@ extern bool cluster_equal(const Cluster *a, const Cluster *b);
 
 /* How many minor fragments a major one can have, under the current settings. */
 extern int cluster_most_width(const Cluster *cluster);
-
-/*
- * Sends one of table.proto's requests to a worker, and waits for the reply,
- * which is allocated in the current memory context.  Raises the worker's
- * error.  Can be cancelled.
- */
-extern void *cluster_inspect(const Cluster *cluster, const ProtobufCMessage *request,
-							 const ProtobufCMessageDescriptor *reply);
 
 #endif

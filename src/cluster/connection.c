@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <sodium.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 
 #include "miscadmin.h"
 #include "storage/fd.h"
@@ -21,21 +22,43 @@
 #include "utils/wait_event.h"
 
 #include "cluster/connection.h"
+#include "cluster/silence.h"
 
 /* What libzmq opens: for its threads; and per channel, for three sockets and the connection. */
 #define CONTEXT_DESCRIPTORS 6
 #define CONNECTION_DESCRIPTORS (4 * CHANNEL_COUNT)
 
+/* Left to PostgreSQL's own files and sockets. */
+#define SPARE_DESCRIPTORS 128
+
 #define EVENTS_PER_POLL 64
+
+/* A worker is a suspect after the first of these, and is then waited for only for the second. */
+#define SUSPICION_MILLISECONDS 2000
+#define GRACE_MILLISECONDS 200
 
 static void *socket_context;
 static int poller = -1;
 static Connection *connections;
+static int reserved_descriptors;
 
 /* libzmq aborts if it runs out of descriptors, so have PostgreSQL close some files first. */
 static void
 reserve_descriptors(int count)
 {
+	rlim_t needed = (rlim_t) reserved_descriptors + count + SPARE_DESCRIPTORS;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed)
+	{
+		limit.rlim_cur = needed;
+		if (setrlimit(RLIMIT_NOFILE, &limit) != 0)
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_RESOURCES),
+					errmsg("cannot connect to so many workers"),
+					errdetail("Each takes %d file descriptors.", CONNECTION_DESCRIPTORS),
+					errhint("Raise PostgreSQL's limit on open files."));
+	}
+	reserved_descriptors += count;
 	for (int i = 0; i < count; i++)
 		ReserveExternalFD();
 }
@@ -90,6 +113,7 @@ connection_lose(Connection *connection, ConnectionState how)
 		poller_change(EPOLL_CTL_DEL, socket->monitor, connection);
 		socket_close(socket);
 	}
+	reserved_descriptors -= CONNECTION_DESCRIPTORS;
 	for (int i = 0; i < CONNECTION_DESCRIPTORS; i++)
 		ReleaseExternalFD();
 }
@@ -137,37 +161,28 @@ channel_open(Connection *connection, Channel channel, const char *url)
 			errmsg("could not make a socket for worker %s: %s", connection->address.name, cause));
 	}
 
+	connection->waiting_since = GetCurrentTimestamp();
 	hello.protocol_version = PROTOCOL_VERSION;
 	envelope.hello = &hello;
 	channel_send(connection, channel, &envelope, (Body){0});
 }
 
-static void
-resolve(Connection *connection, const char *host, int port, char url[URL_BYTES])
-{
-	const char *problem = address_resolve(host, port, url);
-
-	if (!problem)
-		return;
-	connection_lose(connection, CONNECTION_UNREACHABLE);
-	ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
-			errmsg("could not connect to worker %s", connection->address.name),
-			errdetail("Could not resolve \"%s\": %s.", host, problem));
-}
-
 static Connection *
 connection_open(const WorkerAddress *address, const char *secret)
 {
+	static uint64 serial;
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "drill connection", ALLOCSET_SMALL_SIZES);
 	Connection *connection = MemoryContextAllocZero(context, sizeof *connection);
 
 	connection->context = context;
-	connection->address.port = address->port;
+	connection->serial = ++serial;
+	connection->address.identity = address->identity;
+	connection->address.url = MemoryContextStrdup(context, address->url);
 	connection->address.name = MemoryContextStrdup(context, address->name);
 	if (secret)
 	{
-		connection->address.host = MemoryContextStrdup(context, address->host);
+		connection->is_suspect = silence_is_known(address);
 		connection->secret = MemoryContextStrdup(context, secret);
 		keys_derive(secret, strlen(secret), &connection->keys);
 	}
@@ -181,11 +196,7 @@ connection_open(const WorkerAddress *address, const char *secret)
 	connection->next = connections;
 	connections = connection;
 
-	if (secret)
-		resolve(connection, address->host, address->port, connection->control_url);
-	else
-		strlcpy(connection->control_url, address_local_url(CHANNEL_CONTROL), URL_BYTES);
-	channel_open(connection, CHANNEL_CONTROL, connection->control_url);
+	channel_open(connection, CHANNEL_CONTROL, address->url);
 	return connection;
 }
 
@@ -193,7 +204,7 @@ connection_open(const WorkerAddress *address, const char *secret)
 static void
 open_data_channel(Connection *connection, uint32 port, const char *advertised_host)
 {
-	const char *control = connection->control_url;
+	const char *control = connection->address.url;
 	char url[URL_BYTES];
 
 	if (connection->secret)
@@ -202,11 +213,14 @@ open_data_channel(Connection *connection, uint32 port, const char *advertised_ho
 	else
 		strlcpy(url, address_local_url(CHANNEL_DATA), sizeof url);
 
-	if (advertised_host)
-		resolve(connection, advertised_host, (int) port, connection->peer_url);
+	strlcpy(connection->peer_url, url, URL_BYTES);
+	if (advertised_host && address_resolve(advertised_host, (int) port, connection->peer_url))
+	{
+		strlcpy(connection->peer_url, advertised_host, URL_BYTES);
+		connection_lose(connection, CONNECTION_MISADVERTISED);
+	}
 	else
-		strlcpy(connection->peer_url, url, URL_BYTES);
-	channel_open(connection, CHANNEL_DATA, url);
+		channel_open(connection, CHANNEL_DATA, url);
 }
 
 /* Closes the message. */
@@ -306,32 +320,63 @@ advance_opening(Connection *connection)
 		take_hello(connection, &message);
 }
 
-void
-connections_await(Connection **awaited, int count)
+/* Returns how much longer to wait for it before looking again, or 0 if no longer. */
+static long
+await_one(Connection *connection, long milliseconds, bool haste)
 {
-	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), CONNECT_MILLISECONDS);
+	long waited;
 
+	if (connection->state != CONNECTION_OPENING)
+		return 0;
+	advance_opening(connection);
+	waited = TimestampDifferenceMilliseconds(connection->waiting_since, GetCurrentTimestamp());
+
+	if (connection->state != CONNECTION_OPENING)
+	{
+		/* A prompt refusal costs nobody any time. */
+		if (connection->secret &&
+			(connection->state == CONNECTION_OPEN || waited < GRACE_MILLISECONDS))
+			silence_forget(&connection->address);
+		return 0;
+	}
+	if (connection->is_suspect && haste)
+		return Max(GRACE_MILLISECONDS - waited, 0);
+
+	/* Early, because a statement's timeout may end the wait. */
+	if (connection->secret && waited >= SUSPICION_MILLISECONDS)
+		silence_note(&connection->address);
+	if (waited >= milliseconds)
+		connection_lose(connection, CONNECTION_SILENT);
+	return Max(Min(milliseconds - waited, SUSPICION_MILLISECONDS), 0);
+}
+
+void
+connections_await(Connection **awaited, int count, long milliseconds, bool haste)
+{
 	for (;;)
 	{
-		long remaining = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
-		bool opening = false;
+		long shortest = 0;
 
 		for (int i = 0; i < count; i++)
 		{
-			advance_opening(awaited[i]);
-			if (awaited[i]->state == CONNECTION_OPENING && remaining == 0)
-				connection_lose(awaited[i], CONNECTION_SILENT);
-			opening |= awaited[i]->state == CONNECTION_OPENING;
+			long wait = awaited[i] ? await_one(awaited[i], milliseconds, haste) : 0;
+
+			if (wait > 0 && (shortest == 0 || wait < shortest))
+				shortest = wait;
 		}
-		if (!opening)
+		if (shortest == 0)
 			return;
-		connections_poll(remaining);
+		connections_poll(shortest);
 	}
 }
 
-static void
-forget_lost_connections(void)
+void
+connections_refresh(void)
 {
+	if (!socket_context)
+		context_start();
+	connections_poll(0);
+
 	for (Connection **link = &connections; *link;)
 	{
 		Connection *connection = *link;
@@ -351,28 +396,50 @@ forget_lost_connections(void)
 static bool
 connection_matches(const Connection *connection, const WorkerAddress *address, const char *secret)
 {
-	if (connection_is_lost(connection) || strcmp(connection->address.name, address->name) != 0)
+	if (connection->address.identity != address->identity || connection_is_lost(connection) ||
+		strcmp(connection->address.url, address->url) != 0 ||
+		strcmp(connection->address.name, address->name) != 0)
 		return false;
 	return !secret || strcmp(connection->secret, secret) == 0;
 }
 
 Connection *
+connection_find(const WorkerAddress *address, const char *secret)
+{
+	Connection *connection = connections;
+
+	while (connection && !connection_matches(connection, address, secret))
+		connection = connection->next;
+	if (connection)
+		connection_retain(connection);
+	return connection;
+}
+
+Connection *
 connection_acquire(const WorkerAddress *address, const char *secret)
 {
-	Connection *connection;
+	Connection *connection = connection_find(address, secret);
 
-	if (!socket_context)
-		context_start();
-	connections_poll(0);
-	forget_lost_connections();
-
-	for (connection = connections; connection; connection = connection->next)
-		if (connection_matches(connection, address, secret))
-			break;
 	if (!connection)
-		connection = connection_open(address, secret);
-	connection->users++;
+		connection_retain(connection = connection_open(address, secret));
 	return connection;
+}
+
+void
+connection_renew(Connection **connection)
+{
+	Connection *old = *connection;
+
+	connection_lose(old, CONNECTION_SILENT);
+	connections_refresh();
+	*connection = connection_acquire(&old->address, old->secret);
+	connection_release(old);
+}
+
+void
+connection_retain(Connection *connection)
+{
+	connection->users++;
 }
 
 void
@@ -381,30 +448,49 @@ connection_release(Connection *connection)
 	connection->users--;
 }
 
-static int
-explain_loss(const Connection *connection)
+const char *
+connection_problem(const Connection *connection)
 {
 	switch (connection->state)
 	{
 		case CONNECTION_UNREACHABLE:
 			if (connection->incarnation != 0)
-				return errdetail("Its control port answers, but its data port does not.") +
-					   errhint("Fix the port with --data-port, and open it in the firewall.");
-			return errdetail("Nothing accepts connections at %s.", connection->control_url) +
-				   errhint("Check that drill-worker runs there, and its --listen option.");
+				return "Its control port answers, but its data port does not.";
+			return psprintf("No worker accepts connections at %s.", connection->address.url);
 		case CONNECTION_REJECTED:
-			return errdetail("It broke off the handshake, as it does when the secret is wrong.") +
-				   errhint("The user mapping's secret must be what its --secret-file holds.");
+			return "It broke off the handshake, as it does when the secret is wrong.";
+		case CONNECTION_OPENING:
 		case CONNECTION_SILENT:
-			return errdetail("It did not answer within %d seconds.", CONNECT_MILLISECONDS / 1000);
+			return "It does not answer.";
+		case CONNECTION_MISADVERTISED:
+			return psprintf("It advertises the host \"%s\", which could not be resolved.",
+							connection->peer_url);
 		case CONNECTION_WRONG_VERSION:
-			return errdetail("It has protocol version %u, and the extension has version %d.",
-							 connection->version, PROTOCOL_VERSION) +
-				   errhint("Run the same release everywhere, and restart what was upgraded.");
+			return psprintf("It has protocol version %u, and the extension has version %d.",
+							connection->version, PROTOCOL_VERSION);
 		case CONNECTION_GARBLED:
-			return errdetail("It sent a malformed message.");
+			return "It sent a malformed message.";
 		default:
-			return errdetail("It has ended, stopped answering or been cut off.");
+			return "It has ended, stopped answering or been cut off.";
+	}
+}
+
+static int
+explain_loss(const Connection *connection)
+{
+	errdetail("%s", connection_problem(connection));
+	switch (connection->state)
+	{
+		case CONNECTION_UNREACHABLE:
+			if (connection->incarnation != 0)
+				return errhint("Fix the port with --data-port, and open it in the firewall.");
+			return errhint("Check that drill-worker runs there, and its --listen option.");
+		case CONNECTION_REJECTED:
+			return errhint("The user mapping's secret must be what its --secret-file holds.");
+		case CONNECTION_WRONG_VERSION:
+			return errhint("Run the same release everywhere, and restart what was upgraded.");
+		default:
+			return 0;
 	}
 }
 

@@ -8,6 +8,8 @@
 #ifndef DRILL_CONNECTION_H
 #define DRILL_CONNECTION_H
 
+#include "datatype/timestamp.h"
+
 #include "cluster/cluster.h"
 #include "proto/address.h"
 #include "proto/socket.h"
@@ -21,6 +23,7 @@ typedef enum ConnectionState
 	CONNECTION_UNREACHABLE,
 	CONNECTION_REJECTED,
 	CONNECTION_SILENT,
+	CONNECTION_MISADVERTISED,
 	CONNECTION_WRONG_VERSION,
 	CONNECTION_GARBLED,
 	CONNECTION_BROKEN
@@ -33,16 +36,20 @@ typedef struct Connection
 	char *secret;
 	Keys keys;
 	ClientId client;
-	char control_url[URL_BYTES];
 	Socket sockets[CHANNEL_COUNT];
 
 	ConnectionState state;
 	int users;
 	bool stirred; /* its sockets may have something to read */
 
+	uint64 serial;			   /* unique in this backend */
+	TimestampTz waiting_since; /* for the hello on the channel that is opening */
+	bool is_suspect;		   /* the worker has lately left someone waiting; see silence.h */
+
 	/* From the worker's hello. */
 	uint32 version;
 	uint64 incarnation;
+	bool is_draining;
 	char peer_url[URL_BYTES]; /* where other workers reach it */
 
 	struct Connection *next;
@@ -54,14 +61,27 @@ connection_is_lost(const Connection *connection)
 	return connection->state > CONNECTION_OPEN;
 }
 
-/* Finds a connection or starts to open one.  It must be released. */
+/* Notes which connections were lost while idle.  It comes before they are acquired. */
+extern void connections_refresh(void);
+
+/* One that is open or opening, or a null pointer.  It must be released. */
+extern Connection *connection_find(const WorkerAddress *address, const char *secret);
+
+/* The same, but starts to open one if there is none. */
 extern Connection *connection_acquire(const WorkerAddress *address, const char *secret);
 
-/* Raises no error. */
+/* Replaces one that is lost or still opening with one that starts to open now. */
+extern void connection_renew(Connection **connection);
+
+/* These two raise no error. */
+extern void connection_retain(Connection *connection);
 extern void connection_release(Connection *connection);
 
-/* Waits until each is open or lost. */
-extern void connections_await(Connection **awaited, int count);
+/*
+ * Waits until each is open or lost; one that is silent for so long is lost.
+ * With haste, a suspect gets only a moment, and may be left opening.
+ */
+extern void connections_await(Connection **awaited, int count, long milliseconds, bool haste);
 
 /* Raises no error, but may leave the connection lost. */
 extern void connection_send(Connection *connection, const Drill__Envelope *envelope, Body body);
@@ -73,6 +93,9 @@ extern bool connections_poll(long milliseconds);
 extern bool connection_receive(Connection *connection, Message *out);
 
 extern void connection_lose(Connection *connection, ConnectionState how);
+
+/* A sentence that says why it is not open. */
+extern const char *connection_problem(const Connection *connection);
 
 /* Raises the error that says how it was lost. */
 extern _Noreturn void connection_raise(const Connection *connection);

@@ -13,16 +13,17 @@
 #include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "cluster/conversation.h"
 #include "cluster/failure.h"
-#include "cluster/local.h"
 
 #define CLIENT_CHECK_MILLISECONDS 500
 
 typedef struct QueuedMessage
 {
 	Message message;
+	Connection *source;
 	dlist_node node;
 } QueuedMessage;
 
@@ -33,14 +34,36 @@ struct Conversation
 	dlist_node node;
 	uint64 id;
 
+	Roster *roster;
 	Connection **connections;
 	int count;
+
+	/* From a WORKER_LOST, for the FAILURE that follows it. */
+	Connection *reporter;
+	uint64 reported;
 
 	dlist_head queues[QUEUE_COUNT];
 	QueuedMessage *taken[QUEUE_COUNT];
 };
 
 static dlist_head conversations = DLIST_STATIC_INIT(conversations);
+
+static QueuedMessage *
+queue_take(Conversation *conversation, MessageQueue queue)
+{
+	QueuedMessage **taken = &conversation->taken[queue];
+
+	if (*taken)
+	{
+		message_close(&(*taken)->message);
+		pfree(*taken);
+		*taken = NULL;
+	}
+	if (!dlist_is_empty(&conversation->queues[queue]))
+		*taken =
+			dlist_container(QueuedMessage, node, dlist_pop_head_node(&conversation->queues[queue]));
+	return *taken;
+}
 
 static void
 conversation_end(void *argument)
@@ -55,80 +78,35 @@ conversation_end(void *argument)
 		connection_release(conversation->connections[i]);
 	}
 	for (int queue = 0; queue < QUEUE_COUNT; queue++)
-		while (conversation_take(conversation, queue))
+		while (queue_take(conversation, queue))
 			continue;
 	dlist_delete(&conversation->node);
-}
-
-static Connection *
-reconnect(Conversation *conversation, int endpoint)
-{
-	Connection **connection = &conversation->connections[endpoint];
-	Connection *lost = *connection;
-
-	*connection = connection_acquire(&lost->address, lost->secret);
-	connection_release(lost);
-	connections_await(connection, 1);
-	return *connection;
-}
-
-/* For local_worker_start.  False if no worker is there. */
-static bool
-reconnect_locally(void *conversation)
-{
-	return local_worker_answers(reconnect(conversation, 0));
-}
-
-/* A worker would take the second half of a query for a repeat of the first. */
-static void
-check_distinct(const Conversation *conversation, int endpoint)
-{
-	const Connection *connection = conversation->connections[endpoint];
-
-	for (int i = 0; i < endpoint; i++)
-		if (conversation->connections[i]->incarnation == connection->incarnation)
-			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-					errmsg("option \"workers\" lists one worker twice, as %s and as %s",
-						   conversation->connections[i]->address.name, connection->address.name));
 }
 
 static void
 check_connections(const Conversation *conversation)
 {
 	for (int i = 0; i < conversation->count; i++)
-		if (connection_is_lost(conversation->connections[i]))
-			connection_raise(conversation->connections[i]);
-}
+	{
+		Connection *connection = conversation->connections[i];
 
-static void
-conversation_connect(Conversation *conversation, const Cluster *cluster, List *workers)
-{
-	for (; conversation->count < list_length(workers); conversation->count++)
-		conversation->connections[conversation->count] = connection_acquire(
-			list_nth(cluster->workers, list_nth_int(workers, conversation->count)),
-			cluster->secret);
-	connections_await(conversation->connections, conversation->count);
-
-	/* A worker that dies in the handshake looks like one that refuses the secret, but only once. */
-	for (int i = 0; i < conversation->count; i++)
-		if (conversation->connections[i]->state == CONNECTION_REJECTED)
-			reconnect(conversation, i);
-
-	if (cluster_is_local(cluster) && !local_worker_answers(conversation->connections[0]))
-		local_worker_start(reconnect_locally, conversation);
-	check_connections(conversation);
-	for (int i = 0; i < conversation->count; i++)
-		check_distinct(conversation, i);
+		if (!connection_is_lost(connection))
+			continue;
+		if (conversation->roster)
+			roster_note_loss(conversation->roster, connection, connection->incarnation);
+		connection_raise(connection);
+	}
 }
 
 Conversation *
-conversation_open(const Cluster *cluster, List *workers)
+conversation_open(Roster *roster, List *workers)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "drill conversation", ALLOCSET_SMALL_SIZES);
 	Conversation *conversation = MemoryContextAllocZero(context, sizeof *conversation);
 
 	conversation->context = context;
+	conversation->roster = roster;
 	conversation->connections =
 		MemoryContextAlloc(context, list_length(workers) * sizeof(Connection *));
 	for (int queue = 0; queue < QUEUE_COUNT; queue++)
@@ -138,7 +116,13 @@ conversation_open(const Cluster *cluster, List *workers)
 	MemoryContextRegisterResetCallback(context, &conversation->callback);
 	dlist_push_head(&conversations, &conversation->node);
 
-	conversation_connect(conversation, cluster, workers);
+	for (int i = 0; i < list_length(workers); i++)
+	{
+		Connection *connection = roster_connection(roster, list_nth_int(workers, i));
+
+		connection_retain(connection);
+		conversation->connections[conversation->count++] = connection;
+	}
 	randombytes_buf(&conversation->id, sizeof conversation->id);
 	return conversation;
 }
@@ -147,6 +131,34 @@ void
 conversation_close(Conversation *conversation)
 {
 	MemoryContextDelete(conversation->context);
+}
+
+void
+conversations_abandon(const Roster *roster)
+{
+	dlist_mutable_iter iterator;
+
+	dlist_foreach_modify(iterator, &conversations)
+	{
+		Conversation *conversation = dlist_container(Conversation, node, iterator.cur);
+
+		if (conversation->roster == roster)
+			conversation_close(conversation);
+	}
+}
+
+void
+conversations_disown(const Roster *roster)
+{
+	dlist_iter iterator;
+
+	dlist_foreach(iterator, &conversations)
+	{
+		Conversation *conversation = dlist_container(Conversation, node, iterator.cur);
+
+		if (conversation->roster == roster)
+			conversation->roster = NULL;
+	}
 }
 
 const Connection *
@@ -201,6 +213,7 @@ message_route(Connection *connection, Message *message)
 		message_close(message);
 		return;
 	}
+	queued->source = connection;
 	queued->message.envelope = message->envelope;
 	zmq_msg_init(&queued->message.body);
 	zmq_msg_move(&queued->message.body, &message->body);
@@ -215,6 +228,13 @@ message_route(Connection *connection, Message *message)
 static void
 check_client(void)
 {
+	static TimestampTz checked;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (!TimestampDifferenceExceeds(Max(checked, GetCurrentStatementStartTimestamp()), now,
+									CLIENT_CHECK_MILLISECONDS))
+		return;
+	checked = now;
 	if (whereToSendOutput != DestRemote || !ActivePortal ||
 		ActivePortal->strategy != PORTAL_ONE_SELECT ||
 		TransactionIdIsValid(GetTopTransactionIdIfAny()) || pq_check_connection())
@@ -224,18 +244,22 @@ check_client(void)
 	CHECK_FOR_INTERRUPTS();
 }
 
+void
+conversations_collect(Connection *connection)
+{
+	Message message;
+
+	while (connection_receive(connection, &message))
+		message_route(connection, &message);
+}
+
 static void
 conversation_read(Conversation *conversation, long milliseconds)
 {
-	if (!connections_poll(milliseconds))
-		check_client();
+	connections_poll(milliseconds);
+	check_client();
 	for (int i = 0; i < conversation->count; i++)
-	{
-		Message message;
-
-		while (connection_receive(conversation->connections[i], &message))
-			message_route(conversation->connections[i], &message);
-	}
+		conversations_collect(conversation->connections[i]);
 }
 
 void
@@ -255,22 +279,33 @@ conversation_wait(Conversation *conversation)
 	conversation_read(conversation, stirred ? 0 : CLIENT_CHECK_MILLISECONDS);
 }
 
+bool
+conversation_linger(Conversation *conversation, long milliseconds)
+{
+	bool has_news = false;
+
+	for (int i = 0; i < conversation->count; i++)
+	{
+		if (connection_is_lost(conversation->connections[i]))
+			return false;
+		has_news |= conversation->connections[i]->stirred;
+	}
+	has_news = has_news || connections_poll(milliseconds);
+	conversation_collect(conversation);
+	return has_news;
+}
+
 Message *
 conversation_take(Conversation *conversation, MessageQueue queue)
 {
-	QueuedMessage **taken = &conversation->taken[queue];
+	QueuedMessage *taken = queue_take(conversation, queue);
 
-	if (*taken)
-	{
-		message_close(&(*taken)->message);
-		pfree(*taken);
-		*taken = NULL;
-	}
-	if (dlist_is_empty(&conversation->queues[queue]))
+	if (!taken)
 		return NULL;
-	*taken =
-		dlist_container(QueuedMessage, node, dlist_pop_head_node(&conversation->queues[queue]));
-	return &(*taken)->message;
+	if (conversation->roster && taken->source == conversation->reporter &&
+		taken->message.envelope->kind == DRILL__MESSAGE_KIND__FAILURE)
+		roster_note_loss(conversation->roster, taken->source, conversation->reported);
+	return &taken->message;
 }
 
 Message *

@@ -9,7 +9,7 @@
 #ifndef DRILL_CONVERSATION_H
 #define DRILL_CONVERSATION_H
 
-#include "cluster/connection.h"
+#include "cluster/roster.h"
 
 typedef struct Conversation Conversation;
 
@@ -21,8 +21,11 @@ typedef enum MessageQueue
 	QUEUE_COUNT
 } MessageQueue;
 
-/* workers lists positions in the cluster.  An endpoint is a position in that list. */
-extern Conversation *conversation_open(const Cluster *cluster, List *workers);
+/*
+ * workers lists positions in the cluster.  An endpoint is a position in that
+ * list.  The roster is told of losses, for as long as it exists.
+ */
+extern Conversation *conversation_open(Roster *roster, List *workers);
 extern void conversation_close(Conversation *conversation);
 
 extern const Connection *conversation_connection(const Conversation *conversation, int endpoint);
@@ -39,8 +42,20 @@ extern void conversation_collect(Conversation *conversation);
 /* The same, but first waits for news.  Raises an error if a worker is lost. */
 extern void conversation_wait(Conversation *conversation);
 
+/* Waits so long at most, and raises no error for a loss.  False at a loss, or without news. */
+extern bool conversation_linger(Conversation *conversation, long milliseconds);
+
 /* Null if the queue is empty. */
 extern Message *conversation_take(Conversation *conversation, MessageQueue queue);
+
+/* Reads a connection between queries, and queues the messages for whomever they concern. */
+extern void conversations_collect(Connection *connection);
+
+/* Closes those that were opened with the roster. */
+extern void conversations_abandon(const Roster *roster);
+
+/* For a roster that is being freed. */
+extern void conversations_disown(const Roster *roster);
 
 /* Waits for a notice, and takes it. */
 extern Message *conversation_await(Conversation *conversation);

@@ -5,23 +5,40 @@
  * The result is complete when each stream to the Screen has ended with the
  * right count.  A fragment that fails never ends its streams, so no status is
  * needed to trust a result.
+ *
+ * Until it has delivered a row, an execution that loses a worker makes
+ * another attempt: it places the fragments on the survivors, and starts afresh.
  */
 #include "postgres.h"
 
 #include "utils/memutils.h"
 
+#include "cluster/attempt.h"
 #include "foreman/dispatch.h"
+#include "foreman/parallelizer.h"
 #include "foreman/rejects.h"
+#include "foreman/replay.h"
 #include "foreman/screen.h"
 #include "foreman/totals.h"
 #include "foreman/uplink.h"
 #include "plan/each.h"
+#include "settings.h"
 
 struct Execution
 {
 	MemoryContext context;
 	QueryPlan *plan;
 	ExecutionSetup setup;
+	Roster *roster;		  /* also counts the attempts */
+	Replay *replay;		  /* or null */
+	List *earlier_totals; /* by fragment, as they were before this execution */
+	const char *obstacle; /* to another attempt; see attempt_try */
+
+	Batch batch;
+	bool has_batch;
+
+	/* Of the current attempt. */
+	MemoryContext attempt_context;
 	Conversation *conversation;
 	Screen *screen;
 	List *uplinks;
@@ -29,22 +46,64 @@ struct Execution
 	RejectTotal rejects;
 };
 
-Execution *
-foreman_start(QueryPlan *plan, const ExecutionSetup *setup)
+static OperatorTotal *
+totals_copy(const MajorFragment *fragment, const OperatorTotal *from, OperatorTotal *to)
 {
-	MemoryContext context =
-		AllocSetContextCreate(CurrentMemoryContext, "drill execution", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	Execution *execution = palloc0(sizeof *execution);
-	Wiring *wiring = wiring_create(plan);
+	for (int i = 0; i <= list_length(fragment->operators); i++)
+	{
+		to[i] = from[i];
+		to[i].metrics = NIL;
+		for_each_item (const MetricTotal, metric, from[i].metrics)
+			to[i].metrics =
+				lappend(to[i].metrics, memcpy(palloc(sizeof *metric), metric, sizeof *metric));
+	}
+	return to;
+}
+
+static List *
+totals_save(const QueryPlan *plan)
+{
+	List *saved = NIL;
+
+	for_each_item (const MajorFragment, fragment, plan->fragments)
+	{
+		size_t size = (list_length(fragment->operators) + 1) * sizeof(OperatorTotal);
+
+		saved = lappend(saved, totals_copy(fragment, fragment->totals, palloc(size)));
+	}
+	return saved;
+}
+
+/* The work of a void attempt is not counted. */
+static void
+totals_restore(QueryPlan *plan, List *saved)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(plan));
+
+	for_each_item (const OperatorTotal, totals, saved)
+	{
+		MajorFragment *fragment = list_nth(plan->fragments, totals_index);
+
+		totals_copy(fragment, totals, fragment->totals);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+attempt_dispatch(Roster *roster, void *argument)
+{
+	Execution *execution = argument;
+	QueryPlan *plan = execution->plan;
+	MemoryContext caller = MemoryContextSwitchTo(execution->attempt_context);
+	Wiring *wiring;
 	ListCell *cell;
 
-	execution->context = context;
-	execution->plan = plan;
-	execution->setup = *setup;
-	execution->setup.profile |= rejects_are_possible(plan);
-	execution->conversation = conversation_open(plan->cluster, wiring->workers);
+	plan->roster = roster;
+	parallelizer_run(plan);
+	wiring = wiring_create(plan);
+	execution->conversation = conversation_open(roster, wiring->workers);
 	dispatch_query(wiring, &execution->setup, execution->conversation);
+	plan->roster = NULL;
 
 	execution->screen = screen_create(wiring, execution->conversation);
 	for_each_from (cell, plan->fragments, 1)
@@ -57,6 +116,63 @@ foreman_start(QueryPlan *plan, const ExecutionSetup *setup)
 		else
 			execution->unreported += fragment->width;
 	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+attempt_discard(Execution *execution)
+{
+	MemoryContextReset(execution->attempt_context);
+	execution->uplinks = NIL;
+	execution->unreported = 0;
+	execution->rejects = (RejectTotal){0};
+	totals_restore(execution->plan, execution->earlier_totals);
+	if (execution->replay)
+		replay_rewind(execution->replay);
+}
+
+static void
+attempt_start(Execution *execution)
+{
+	for (;;)
+	{
+		roster_call(execution->roster);
+		if (attempt_try(execution->roster, attempt_dispatch, execution, &execution->obstacle))
+			return;
+		attempt_discard(execution);
+	}
+}
+
+static bool
+plan_has_uploads(const QueryPlan *plan)
+{
+	for_each_item (const MajorFragment, fragment, plan->fragments)
+		if (fragment->top->kind == REL_UPLOAD)
+			return true;
+	return false;
+}
+
+Execution *
+foreman_start(QueryPlan *plan, const ExecutionSetup *setup)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "drill execution", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Execution *execution = palloc0(sizeof *execution);
+
+	execution->context = context;
+	execution->attempt_context =
+		AllocSetContextCreate(context, "drill attempt", ALLOCSET_DEFAULT_SIZES);
+	execution->plan = plan;
+	execution->setup = *setup;
+	execution->setup.profile |= rejects_are_possible(plan);
+	execution->roster = roster_create(plan->cluster);
+	if (setup->profile)
+		execution->earlier_totals = totals_save(plan);
+	if (drill_settings.retries > 0 && plan_has_uploads(plan))
+		execution->replay = replay_create(&execution->setup);
+
+	attempt_start(execution);
 	MemoryContextSwitchTo(caller);
 	return execution;
 }
@@ -106,11 +222,15 @@ advance_uplinks(Execution *execution)
 
 	for_each_item (Uplink, uplink, execution->uplinks)
 		advanced |= uplink_advance(uplink, &execution->setup);
+	if (advanced && !execution->obstacle &&
+		!(execution->replay && replay_is_whole(execution->replay)))
+		execution->obstacle = "The query was not run again, because the rows that PostgreSQL had "
+							  "sent were not kept; see drill.retries and temp_file_limit.";
 	return advanced;
 }
 
-bool
-foreman_next(Execution *execution, Batch *out)
+static bool
+await_batch(Execution *execution, Batch *out)
 {
 	Conversation *conversation = execution->conversation;
 
@@ -151,9 +271,40 @@ await_statuses(Execution *execution)
 		Message *notice = conversation_await(execution->conversation);
 
 		if (notice->envelope->kind == DRILL__MESSAGE_KIND__FAILURE)
-			return;
-		take_notice(execution, notice);
+			execution->unreported = 0;
+		else
+			take_notice(execution, notice);
 	}
+}
+
+static void
+attempt_fetch(Roster *roster, void *argument)
+{
+	Execution *execution = argument;
+
+	execution->has_batch = await_batch(execution, &execution->batch);
+
+	/* Here, since a loss during this wait need not fail a query that has no rows. */
+	if (!execution->has_batch && execution->setup.profile)
+		await_statuses(execution);
+}
+
+bool
+foreman_next(Execution *execution, Batch *out)
+{
+	while (!attempt_try(execution->roster, attempt_fetch, execution, &execution->obstacle))
+	{
+		attempt_discard(execution);
+		attempt_start(execution);
+	}
+	if (!execution->has_batch)
+		return false;
+
+	execution->obstacle = "The query was not run again, because it had already delivered rows.";
+	if (execution->replay)
+		replay_stop_keeping(execution->replay);
+	*out = execution->batch;
+	return true;
 }
 
 void
@@ -161,6 +312,8 @@ foreman_end(Execution *execution)
 {
 	if (execution->setup.profile)
 		await_statuses(execution);
+	if (execution->replay)
+		replay_end(execution->replay);
 	rejects_warn(&execution->rejects);
 	MemoryContextDelete(execution->context);
 }

@@ -48,6 +48,8 @@ typedef struct MajorFragment
 typedef struct QueryPlan
 {
 	const Cluster *cluster;
+	struct Roster
+		*roster;	 /* of the running attempt, while it is placed and dispatched; else null */
 	List *fragments; /* MajorFragments, by number */
 } QueryPlan;
 

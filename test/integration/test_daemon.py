@@ -139,7 +139,7 @@ def test_only_files_under_a_root_are_served(new_db, new_cluster, folder):
 
 def test_workers_that_cannot_reach_each_other(new_db, new_cluster):
     lake = open_lake(new_db, new_cluster(2, options=[f"--advertise={Tap.HOST}"]))
-    error = lake.error("SELECT s, count(*) FROM t GROUP BY s")
+    error = lake.error("SET drill.retries = 0; SELECT s, count(*) FROM t GROUP BY s")
     assert "could not reach worker" in str(error) and "--advertise" in error.diag.message_hint
 
 
@@ -149,7 +149,7 @@ def test_the_workers_option(new_db, shared_cluster):
     set_workers(lake, f" localhost:{first.port} ,\n{second.address}")
     lake.same("SELECT s, count(*) FROM t GROUP BY s")
 
-    set_workers(lake, f"localhost:{first.port},{first.address}")
-    assert "lists one worker twice" in str(lake.error("SELECT s, count(*) FROM t GROUP BY s"))
-    for workers in ("", "a:1,", "a:0", "a:65536", "a:1x", "::1", "[::1", "tcp://a:1", "a:1,a:1"):
+    set_workers(lake, f"localhost:{first.port},{first.address},{first.address}")
+    lake.same("SELECT s, count(*) FROM t GROUP BY s")
+    for workers in ("", "a:1,", "a:0", "a:65536", "a:1x", "::1", "[::1", "tcp://a:1"):
         assert lake.error(f"ALTER SERVER {lake.server} OPTIONS (SET workers %s)", [workers]).pgcode == "HV024"

@@ -1,4 +1,4 @@
-"""Whatever ends a query stops its work, and a lost worker is an error."""
+"""Whatever ends a query stops its work, and without retries a lost worker is an error."""
 
 import os
 import signal
@@ -26,6 +26,7 @@ def cluster(new_cluster):
 def lake(request, new_db):
     lake = new_db(mode=request.param, cluster=None if request.param == "local" else request.getfixturevalue("cluster"))
     lake.table("t", "n int", "SELECT generate_series(1, 20000)", row_group_rows=1000)
+    lake.execute("SET drill.retries = 0")
     assert_usable(lake)
     return lake
 
@@ -128,7 +129,7 @@ def test_a_backend_that_dies_leaves_no_work(cluster, sandbox):
         server.stop()
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_worker_that_ends(request, lake, workers, number):
     error = error_after(lake, workers, lambda: os.kill(workers[-1], number))
     assert error.pgcode == "08006"
@@ -138,8 +139,7 @@ def test_a_worker_that_ends(request, lake, workers, number):
     if lake.mode != "local":
         daemon = request.getfixturevalue("cluster").daemons[-1]
         assert daemon.address in error.diag.message_primary
-        assert daemon.stop() == (0 if number == signal.SIGTERM else -number)
-        assert f"could not connect to worker {daemon.address}" in str(lake.error("SELECT sum(n) FROM t"))
+        assert daemon.stop() == (0 if number == signal.SIGINT else -number)
         daemon.start()
     assert_usable(lake)
 

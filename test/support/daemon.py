@@ -1,6 +1,7 @@
 """drill-worker daemons on loopback."""
 
 import secrets
+import signal
 import socket
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ def free_port() -> int:
 
 class Daemon(Process):
     """Keeps its port when it is started again."""
+
+    stop_signal = signal.SIGINT  # SIGTERM would wait for open cursors
 
     def __init__(
         self, sandbox: Sandbox, secret: str, roots: Sequence[Path] = (), threads: int = 2, options: Sequence[str] = ()
