@@ -235,6 +235,7 @@ take_hello(Connection *connection, Message *message)
 	message_close(message);
 
 	connection->version = copy.protocol_version;
+	connection->is_draining |= copy.draining;
 	if (copy.protocol_version != PROTOCOL_VERSION)
 		connection_lose(connection, CONNECTION_WRONG_VERSION);
 	else if (!connection->sockets[CHANNEL_DATA].handle)
@@ -276,6 +277,8 @@ connection_receive(Connection *connection, Message *out)
 	{
 		Receipt receipt = message_receive(connection->sockets[channel].handle, false, out);
 
+		if (receipt == RECEIPT_MESSAGE && out->envelope->kind == DRILL__MESSAGE_KIND__DRAINING)
+			connection->is_draining = true;
 		if (receipt == RECEIPT_MESSAGE)
 			return true;
 		if (receipt == RECEIPT_MALFORMED)
@@ -317,7 +320,12 @@ advance_opening(Connection *connection)
 	Message message;
 
 	while (connection->state == CONNECTION_OPENING && connection_receive(connection, &message))
-		take_hello(connection, &message);
+	{
+		if (message.envelope->kind == DRILL__MESSAGE_KIND__DRAINING)
+			message_close(&message);
+		else
+			take_hello(connection, &message);
+	}
 }
 
 /* Returns how much longer to wait for it before looking again, or 0 if no longer. */

@@ -298,8 +298,14 @@ conversation_linger(Conversation *conversation, long milliseconds)
 Message *
 conversation_take(Conversation *conversation, MessageQueue queue)
 {
-	QueuedMessage *taken = queue_take(conversation, queue);
+	QueuedMessage *taken;
 
+	while ((taken = queue_take(conversation, queue)) &&
+		   taken->message.envelope->kind == DRILL__MESSAGE_KIND__WORKER_LOST)
+	{
+		conversation->reporter = taken->source;
+		conversation->reported = taken->message.envelope->lost_worker;
+	}
 	if (!taken)
 		return NULL;
 	if (conversation->roster && taken->source == conversation->reporter &&

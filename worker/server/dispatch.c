@@ -91,6 +91,28 @@ set_up_query(Server *server, Job *job, Message *message, Error *err)
 	return true;
 }
 
+/* The backend may then run the query again, without that worker. */
+static void
+fail_for_want_of(Job *job, uint64_t incarnation, const Error *err)
+{
+	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__WORKER_LOST, job->id);
+
+	envelope.has_lost_worker = true;
+	envelope.lost_worker = incarnation;
+	job_reply(job, &envelope, NULL);
+	job_stop(job, err);
+}
+
+static void
+refuse_job(const Server *server, Job *job)
+{
+	Error err;
+
+	error_write(&err, ERROR_CONNECTION_FAILURE, "worker %s is draining, and takes no new work",
+				server->options->name);
+	fail_for_want_of(job, server->incarnation, &err);
+}
+
 static void
 add_job(Server *server, Message *message)
 {
@@ -100,8 +122,10 @@ add_job(Server *server, Message *message)
 
 	job->next = server->jobs;
 	server->jobs = job;
-	if (!(is_query ? set_up_query(server, job, message, &err)
-				   : inspection_start(job, message, &err)))
+	if (server->is_draining)
+		refuse_job(server, job);
+	else if (!(is_query ? set_up_query(server, job, message, &err)
+						: inspection_start(job, message, &err)))
 		job_stop(job, &err);
 }
 
@@ -130,6 +154,7 @@ greet(Server *server, Channel channel, Message *message)
 	hello.has_data_port = !server->options->local;
 	hello.data_port = hello.has_data_port ? socket_port(&server->listeners[CHANNEL_DATA]) : 0;
 	hello.advertised_host = (char *) server->options->advertise;
+	hello.has_draining = hello.draining = server->is_draining;
 	envelope.hello = &hello;
 	outbox_post(&(Route){.client = message->client, .channel = channel}, &envelope, (Body){0});
 }
@@ -227,7 +252,7 @@ fail_for_peer(Job *job, const Drill__Endpoint *lost, SocketEvent cause)
 	else
 		error_write(&err, ERROR_CONNECTION_FAILURE, "worker %s lost its connection to worker %s",
 					name, lost->name);
-	job_stop(job, &err);
+	fail_for_want_of(job, lost->incarnation, &err);
 }
 
 static void
@@ -250,6 +275,17 @@ dispatch_peer_lost(Server *server, Peer *peer, SocketEvent cause)
 			if (job->query->endpoints[i]->incarnation == peer->incarnation)
 				fail_for_peer(job, job->query->endpoints[i], cause);
 	drop_peer(server, peer);
+}
+
+void
+dispatch_drain(Server *server)
+{
+	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__DRAINING, 0);
+
+	server->is_draining = true;
+	for (const Client *client = server->clients; client; client = client->next)
+		outbox_post(&(Route){.client = client->id, .channel = CHANNEL_CONTROL}, &envelope,
+					(Body){0});
 }
 
 void

@@ -15,6 +15,9 @@ void dispatch_client_lost(Server *server, int descriptor);
 /* Fails the queries that the peer takes part in, and frees it. */
 void dispatch_peer_lost(Server *server, Peer *peer, SocketEvent cause);
 
+/* Refuses new jobs from now on, and tells all backends so. */
+void dispatch_drain(Server *server);
+
 /* Ends all jobs, and forgets all clients and peers. */
 void dispatch_end_all(Server *server);
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/spill.h"
 #include "server/log.h"
@@ -38,7 +39,8 @@ static const char usage[] =
 	"  --version           show the protocol version\n"
 	"  --help              show this\n"
 	"\n"
-	"The log goes to standard error.  SIGTERM or SIGINT stops the worker.\n";
+	"The log goes to standard error.  SIGTERM lets the running queries end first;\n"
+	"a second one, or SIGINT, stops the worker at once.\n";
 
 static const struct option long_options[] = {
 	{"listen", required_argument, NULL, 'l'},
@@ -174,6 +176,18 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 	}
 }
 
+static void
+choose_name(Options *out)
+{
+	char machine[HOST_BYTES] = "";
+	const char *host = out->advertise ? out->advertise : out->host;
+
+	if ((strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0) &&
+		gethostname(machine, sizeof machine - 1) == 0)
+		host = machine;
+	address_spell(host, out->port, out->name);
+}
+
 bool
 options_parse(int count, char **arguments, Memory *memory, Options *out, Error *err)
 {
@@ -200,5 +214,6 @@ options_parse(int count, char **arguments, Memory *memory, Options *out, Error *
 		return true;
 	if (out->access.root_count == 0 || !secret_file)
 		return error_set(err, ERROR_INVALID_PARAMETER, "--root and --secret-file are required");
+	choose_name(out);
 	return read_secret(secret_file, &out->keys, err);
 }

@@ -11,11 +11,12 @@
 
 typedef struct Options
 {
-	bool local; /* it is PostgreSQL's own worker, and the next five do not apply */
+	bool local; /* it is PostgreSQL's own worker, and this group does not apply */
 	char host[HOST_BYTES];
 	int port;
-	int data_port;		   /* 0 for any */
-	const char *advertise; /* or null */
+	int data_port;			  /* 0 for any */
+	const char *advertise;	  /* or null */
+	char name[ADDRESS_BYTES]; /* where others reach its control port, as far as it knows */
 	Keys keys;
 
 	FileAccess access;

@@ -235,6 +235,20 @@ list_watches(Loop *loop, zmq_pollitem_t **out)
 	return count;
 }
 
+/* The local worker does not drain, since no other could start until it had. */
+static bool
+obey_signal(Server *server, int signals, Error *err)
+{
+	struct signalfd_siginfo received;
+
+	if (read(signals, &received, sizeof received) != sizeof received ||
+		received.ssi_signo != SIGTERM || server->is_draining || server->options->local)
+		return error_set(err, ERROR_CANCELED, "received a signal");
+	log_line("draining: no new work is taken; a second signal stops the running work");
+	dispatch_drain(server);
+	return true;
+}
+
 /* False, with the reason, when it is time to stop. */
 static bool
 handle_events(Server *server, const zmq_pollitem_t *items, int count, Error *err)
@@ -242,7 +256,7 @@ handle_events(Server *server, const zmq_pollitem_t *items, int count, Error *err
 	bool peer_news = false;
 
 	if (items[WATCH_SIGNALS].revents)
-		return error_set(err, ERROR_CANCELED, "received a signal");
+		TRY(obey_signal(server, items[WATCH_SIGNALS].fd, err));
 	if (items[WATCH_GATE].revents && server->authenticator)
 		authenticator_answer(server->authenticator, &server->options->keys);
 	else if (items[WATCH_GATE].revents)
@@ -262,6 +276,8 @@ handle_events(Server *server, const zmq_pollitem_t *items, int count, Error *err
 	}
 	if (items[WATCH_OUTBOX].revents)
 		outbox_drain(send_packet, server);
+	if (server->is_draining && !server->jobs)
+		return error_set(err, ERROR_CANCELED, "no work is left");
 	return true;
 }
 

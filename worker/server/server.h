@@ -32,6 +32,7 @@ typedef struct Server
 	Memory *memory; /* the worker's account */
 	size_t memory_limit;
 	uint64_t incarnation;
+	bool is_draining; /* it takes no new jobs, and ends with its last */
 
 	void *context;
 	void *authenticator;
@@ -42,7 +43,7 @@ typedef struct Server
 	Job *jobs;
 } Server;
 
-/* Serves until a signal comes or the supervisor is gone.  False if it could not start. */
+/* Serves until it has drained, is stopped or loses its supervisor.  False if it could not start. */
 MUST_CHECK bool server_run(void *context, const Options *options, Memory *memory, Error *err);
 
 #endif
