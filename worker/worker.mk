@@ -22,7 +22,7 @@ $(GENERATED)/%.pb-c.h: $(GENERATED)/%.pb-c.c ;
 .SECONDARY: $(PROTO_GENERATED)
 
 WORKER_LIBRARIES = libprotobuf-c libzmq libsodium snappy libzstd liblz4 libdeflate zlib \
-	liblzma libbrotlidec simdjson libxxhash libpcre2-8 icu-i18n icu-uc gmp libmd
+	liblzma libbrotlidec simdjson libxxhash libpcre2-8 icu-i18n icu-uc gmp libmd libpq
 WORKER_CPPFLAGS := -D_GNU_SOURCE -Iworker $(PROTO_INCLUDES) \
 	$(shell pkg-config --cflags $(WORKER_LIBRARIES))
 WORKER_LDLIBS := $(shell pkg-config --libs $(WORKER_LIBRARIES)) -lbz2 -lm

@@ -183,3 +183,34 @@ program_select(Program *program, int lane, const Batch *input, const uint32_t **
 		return select_in_parts(program, lane, input, rows, count, err);
 	return select_at_once(program, lane, input, rows, count, err);
 }
+
+static bool
+uses_columns(const Drill__Expr *expr)
+{
+	for (size_t i = 0; i < expr->n_args; i++)
+		if (uses_columns(expr->args[i]))
+			return true;
+	return expr->kind == DRILL__EXPR_KIND__COLUMN;
+}
+
+bool
+program_evaluate_constant(const Drill__Expr *expr, DataType type, const Environment *environment,
+						  Arena *arena, Cell *out)
+{
+	ProgramScope scope = {NULL, 0, 1, environment, arena->memory};
+	Drill__Expr **list;
+	Program *program;
+	Vector result;
+	Error ignored;
+
+	if (expr->kind == DRILL__EXPR_KIND__CONSTANT)
+		return expr->has_value && cell_from_bytes(expr->value, type_layout(type), out);
+	TRY(!uses_columns(expr));
+	list = ARENA_NEW(arena, Drill__Expr *, 1);
+	*list = (Drill__Expr *) expr;
+	TRY(program_compile(list, 1, &scope, &program, &ignored));
+	TRY(program_run(program, 0, &(Batch){1, NULL}, &result, &ignored));
+	result = vector_canonical(&result, type, 1, arena);
+	*out = vector_cell(&result, 0);
+	return !vector_is_null(&result, 0);
+}

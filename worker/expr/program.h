@@ -55,4 +55,8 @@ uint32_t program_most_rows(const Program *program, int lane);
 MUST_CHECK bool program_select(Program *program, int lane, const Batch *input,
 							   const uint32_t **rows, uint32_t *count, Error *err);
 
+/* In its canonical layout.  False for NULL, and for an expression that needs a row or fails. */
+bool program_evaluate_constant(const Drill__Expr *expr, DataType type,
+							   const Environment *environment, Arena *arena, Cell *out);
+
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "format/postgres/login.h"
 #include "server/log.h"
 #include "server/server.h"
 
@@ -33,6 +34,7 @@ main(int count, char **arguments)
 	void *context;
 
 	allow_many_files();
+	login_clear_environment();
 	context = socket_context_create();
 	if (!context)
 	{

@@ -5,6 +5,7 @@
 #include "operator/inspect/inspection.h"
 
 #include "base/clock.h"
+#include "format/postgres/inspect.h"
 
 #define REPORT_NANOSECONDS (UINT64_C(5) * 1000000000)
 
@@ -70,6 +71,8 @@ inspect_run(const Drill__InspectRequest *request, const FileAccess *access, Insp
 	const Environment *environment;
 
 	drill__inspect_reply__init(reply);
+	if (request->scan->database)
+		return postgres_inspect(request, caller.cancelled, memory, reply, err);
 	TRY(environment_create(request->environment, memory, &environment, err));
 	TRY(table_init(&inspection.table, request->scan, access, environment, memory, err));
 	inspection.table.request.note_progress = note_progress;

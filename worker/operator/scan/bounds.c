@@ -153,37 +153,6 @@ is_exact_number(DataType type)
 	return type_is_integer(type) || type.id == TYPE_NUMERIC;
 }
 
-static bool
-uses_columns(const Drill__Expr *expr)
-{
-	for (size_t i = 0; i < expr->n_args; i++)
-		if (uses_columns(expr->args[i]))
-			return true;
-	return expr->kind == DRILL__EXPR_KIND__COLUMN;
-}
-
-/* False for NULL, and for an expression that needs a row or fails. */
-static bool
-evaluate(const Subject *subject, const Drill__Expr *expr, DataType type, Cell *out)
-{
-	ProgramScope scope = {NULL, 0, 1, subject->environment, subject->arena->memory};
-	Drill__Expr **list;
-	Program *program;
-	Vector result;
-	Error ignored;
-
-	if (expr->kind == DRILL__EXPR_KIND__CONSTANT)
-		return expr->has_value && cell_from_bytes(expr->value, type_layout(type), out);
-	TRY(!uses_columns(expr));
-	list = ARENA_NEW(subject->arena, Drill__Expr *, 1);
-	*list = (Drill__Expr *) expr;
-	TRY(program_compile(list, 1, &scope, &program, &ignored));
-	TRY(program_run(program, 0, &(Batch){1, NULL}, &result, &ignored));
-	result = vector_canonical(&result, type, 1, subject->arena);
-	*out = vector_cell(&result, 0);
-	return !vector_is_null(&result, 0);
-}
-
 /* False unless expr has one value, that a bound can be made of. */
 static bool
 find_neighbours(const Subject *subject, const Drill__Expr *expr, Neighbours *out)
@@ -192,7 +161,8 @@ find_neighbours(const Subject *subject, const Drill__Expr *expr, Neighbours *out
 	DataType type;
 	Cell constant = {.int128 = 0};
 
-	TRY(type_decode(expr->type, &type) && evaluate(subject, expr, type, &constant));
+	TRY(type_decode(expr->type, &type) &&
+		program_evaluate_constant(expr, type, subject->environment, subject->arena, &constant));
 	*out = (Neighbours){.below.int128 = 0};
 	if (is_exact_number(subject->type) && is_exact_number(type))
 		return number_neighbours(subject, type, &constant, out);

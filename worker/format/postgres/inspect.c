@@ -1,0 +1,54 @@
+/*
+ * inspect.c
+ *		Answers the Foreman's questions about another database.
+ */
+#include "format/postgres/inspect.h"
+
+#include "base/pool.h"
+#include "format/postgres/catalog.h"
+#include "format/postgres/session.h"
+#include "format/postgres/snapshot.h"
+#include "format/postgres/statistics.h"
+
+static bool
+answer(Link *link, const Drill__InspectRequest *request, Arena *arena, Drill__InspectReply *reply,
+	   Error *err)
+{
+	const Drill__Database *database = request->scan->database;
+
+	switch (request->kind)
+	{
+		case DRILL__INSPECT_KIND__ESTIMATE:
+			return statistics_estimate(link, request->scan, arena, reply, err);
+		case DRILL__INSPECT_KIND__LIST_TABLES:
+			return catalog_list(link, database->tables[0]->name->schema, arena, reply, err);
+		case DRILL__INSPECT_KIND__HOLD_SNAPSHOT:
+			return snapshot_hold(link, database, arena, reply, err);
+		default:
+			error_write(err, ERROR_UNSUPPORTED, "cannot infer columns from server \"%s\"",
+						database->server);
+			return error_hint(err, "Use IMPORT FOREIGN SCHEMA.");
+	}
+}
+
+bool
+postgres_inspect(const Drill__InspectRequest *request, const atomic_bool *stopped, Memory *memory,
+				 Drill__InspectReply *reply, Error *err)
+{
+	const Drill__Database *database = request->scan->database;
+	Arena arena = {.memory = memory};
+	bool answered;
+	Link *link = NULL;
+
+	if (database->n_tables == 0)
+		return error_bad_plan(err, "a question about no table");
+	pool_step_aside();
+	answered =
+		link_open(request->scan, stopped, &link, err) && answer(link, request, &arena, reply, err);
+	if (answered && link->holds_snapshot)
+		session_adopt(session_enter_for(database->session, memory), link);
+	else
+		link_close(link);
+	pool_step_back();
+	return answered;
+}

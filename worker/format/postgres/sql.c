@@ -1,0 +1,86 @@
+/*
+ * sql.c
+ *		Puts SQL for the source together.
+ */
+#include "format/postgres/sql.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+char *
+sql_format(Arena *arena, const char *format, ...)
+{
+	va_list arguments;
+	size_t size;
+	char *text;
+
+	va_start(arguments, format);
+	size = (size_t) vsnprintf(NULL, 0, format, arguments) + 1;
+	va_end(arguments);
+
+	text = arena_take(arena, size);
+	va_start(arguments, format);
+	vsnprintf(text, size, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+char *
+sql_join(Arena *arena, const char *const *parts, size_t count, const char *separator)
+{
+	size_t size = 1;
+	char *text;
+	char *end;
+
+	for (size_t i = 0; i < count; i++)
+		size += strlen(separator) + strlen(parts[i]);
+	text = end = arena_take(arena, size);
+	*end = '\0';
+	for (size_t i = 0; i < count; i++)
+		end = stpcpy(stpcpy(end, i > 0 ? separator : ""), parts[i]);
+	return text;
+}
+
+static char *
+quote(Arena *arena, const char *bytes, size_t length, char mark)
+{
+	char *text = arena_take(arena, 2 * length + 3);
+	char *end = text;
+
+	*end++ = mark;
+	for (size_t i = 0; i < length; i++)
+	{
+		if (bytes[i] == mark)
+			*end++ = mark;
+		*end++ = bytes[i];
+	}
+	*end++ = mark;
+	*end = '\0';
+	return text;
+}
+
+char *
+sql_identifier(Arena *arena, const char *name)
+{
+	return quote(arena, name, strlen(name), '"');
+}
+
+char *
+sql_qualified(Arena *arena, const Drill__RemoteName *name)
+{
+	return sql_format(arena, "%s.%s", sql_identifier(arena, name->schema),
+					  sql_identifier(arena, name->name));
+}
+
+char *
+sql_bytes_literal(Arena *arena, const char *bytes, size_t length)
+{
+	return quote(arena, bytes, length, '\'');
+}
+
+char *
+sql_literal(Arena *arena, const char *text)
+{
+	return sql_bytes_literal(arena, text, strlen(text));
+}
