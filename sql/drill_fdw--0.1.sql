@@ -34,3 +34,39 @@ CREATE FUNCTION drill.read_support(internal) RETURNS internal
 CREATE FUNCTION drill.read(path text, server name DEFAULT NULL, options jsonb DEFAULT NULL)
     RETURNS SETOF jsonb AS 'MODULE_PATHNAME', 'drill_read' LANGUAGE C STABLE SUPPORT drill.read_support;
 COMMENT ON FUNCTION drill.read IS 'return each record of a file, folder or glob';
+
+-- These show the caller's own queries, or all to a role with pg_read_all_stats.
+
+CREATE FUNCTION drill.list_queries()
+    RETURNS TABLE (query_id bigint, pid integer, role text, database text, state text,
+                   started timestamptz, duration interval, progress real, rows bigint,
+                   workers integer, retries integer, runs bigint, bytes_read bigint,
+                   bytes_spilled bigint, worker_query_id text, error text, query text)
+    AS 'MODULE_PATHNAME', 'drill_queries' LANGUAGE C;
+CREATE VIEW drill.queries AS SELECT * FROM drill.list_queries();
+COMMENT ON VIEW drill.queries IS 'running and recent queries';
+
+CREATE FUNCTION drill.list_fragments()
+    RETURNS TABLE (query_id bigint, major integer, minor integer, worker text, state text,
+                   started timestamptz, duration interval, work interval, progress real,
+                   rows bigint, bytes_sent bigint, peak_memory bigint)
+    AS 'MODULE_PATHNAME', 'drill_fragments' LANGUAGE C;
+CREATE VIEW drill.fragments AS SELECT * FROM drill.list_fragments();
+COMMENT ON VIEW drill.fragments IS 'the minor fragments of running and recent queries';
+
+CREATE FUNCTION drill.list_operators()
+    RETURNS TABLE (query_id bigint, major integer, minor integer, operator integer, name text,
+                   rows bigint, work interval, peak_memory bigint, metrics jsonb, details text)
+    AS 'MODULE_PATHNAME', 'drill_operators' LANGUAGE C;
+CREATE VIEW drill.operators AS SELECT * FROM drill.list_operators();
+COMMENT ON VIEW drill.operators IS 'the operators of each minor fragment';
+
+GRANT SELECT ON drill.queries, drill.fragments, drill.operators TO PUBLIC;
+
+CREATE FUNCTION drill.profile(query_id bigint) RETURNS text
+    AS 'MODULE_PATHNAME', 'drill_profile' LANGUAGE C STRICT;
+COMMENT ON FUNCTION drill.profile(bigint) IS 'a query''s profile as an HTML page';
+
+CREATE FUNCTION drill.profile() RETURNS text
+    AS 'MODULE_PATHNAME', 'drill_profile' LANGUAGE C;
+COMMENT ON FUNCTION drill.profile() IS 'the profile of this connection''s latest query';

@@ -8,6 +8,7 @@
 
 #include "cluster/attempt.h"
 #include "cluster/inspect.h"
+#include "plan/unpack.h"
 #include "plan/each.h"
 
 typedef struct Question
@@ -17,19 +18,6 @@ typedef struct Question
 	const ProtobufCMessageDescriptor *descriptor;
 	void *reply;
 } Question;
-
-static void *
-reply_alloc(void *context, size_t size)
-{
-	check_stack_depth();
-	return MemoryContextAllocHuge(context, size);
-}
-
-static void
-reply_free(void *context, void *block)
-{
-	pfree(block);
-}
 
 Conversation *
 question_ask(Roster *roster, const Member *member, Drill__MessageKind kind,
@@ -45,12 +33,10 @@ question_ask(Roster *roster, const Member *member, Drill__MessageKind kind,
 void *
 question_unpack(Message *answer, const ProtobufCMessageDescriptor *reply)
 {
-	ProtobufCAllocator allocator = {reply_alloc, reply_free, CurrentMemoryContext};
 	void *result = NULL;
 
 	if (answer->envelope->kind == DRILL__MESSAGE_KIND__INSPECTED)
-		result = protobuf_c_message_unpack(reply, &allocator, zmq_msg_size(&answer->body),
-										   zmq_msg_data(&answer->body));
+		result = unpack_message(reply, zmq_msg_data(&answer->body), zmq_msg_size(&answer->body));
 	if (!result)
 		conversation_reject(answer);
 	return result;

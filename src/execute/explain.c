@@ -133,7 +133,7 @@ explain_fragment(const QueryPlan *plan, const MajorFragment *fragment, bool has_
 				 ExplainState *explain)
 {
 	Line top = {
-		.name = fragment->readers == NIL ? "Screen" : rel_sender_name(linitial(fragment->readers)),
+		.name = fragment_sender_name(fragment),
 		.details = "",
 		.estimated_rows = fragment->top->estimated_rows,
 	};

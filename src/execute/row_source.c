@@ -43,6 +43,18 @@ struct RowSource
 	ReceivedColumn *columns;
 };
 
+const char *
+row_source_statement(const EState *executor)
+{
+	const PlannedStmt *planned = executor->es_plannedstmt;
+	const char *text = executor->es_sourceText ? executor->es_sourceText : "";
+	const char *start = text + strnlen(text, Max(planned->stmt_location, 0));
+
+	if (planned->stmt_location >= 0 && planned->stmt_len > 0)
+		start = pnstrdup(start, planned->stmt_len);
+	return start + strspn(start, " \t\r\n");
+}
+
 RowSource *
 row_source_create(const Shipment *shipment, QueryPlan *plan)
 {

@@ -7,12 +7,17 @@
 #ifndef DRILL_ROW_SOURCE_H
 #define DRILL_ROW_SOURCE_H
 
+#include "nodes/execnodes.h"
+
 #include "foreman/foreman.h"
 #include "translate/shipment.h"
 
 typedef struct RowSource RowSource;
 
 /* Talks to no worker. */
+/* The text of the statement that an executor runs, as nearly as PostgreSQL knows it. */
+extern const char *row_source_statement(const EState *executor);
+
 extern RowSource *row_source_create(const Shipment *shipment, QueryPlan *plan);
 
 /* The environment is filled in here. */

@@ -66,6 +66,7 @@ begin_scan(CustomScanState *node, EState *executor, int flags)
 	ShippedState *state = (ShippedState *) node;
 	const Shipment *shipment = state->node->shipment;
 
+	state->node->plan->statement = row_source_statement(executor);
 	state->source = row_source_create(shipment, state->node->plan);
 	state->parameter_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "drill parameters", ALLOCSET_SMALL_SIZES);

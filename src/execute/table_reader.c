@@ -17,25 +17,26 @@ struct TableReader
 };
 
 static TableReader *
-reader_create(const Shipment *shipment)
+reader_create(const Shipment *shipment, const char *statement)
 {
 	TableReader *reader = palloc(sizeof(TableReader));
 
 	reader->plan = foreman_plan(shipment->root, shipment->gathered.cluster);
+	reader->plan->statement = statement;
 	reader->source = row_source_create(shipment, reader->plan);
 	return reader;
 }
 
 TableReader *
-table_reader_begin(Relation table, Oid user, const Bitmapset *attributes)
+table_reader_begin(Relation table, Oid user, const Bitmapset *attributes, const char *statement)
 {
-	return reader_create(shipment_of_table(table, user, attributes));
+	return reader_create(shipment_of_table(table, user, attributes), statement);
 }
 
 TableReader *
 table_reader_begin_records(const FileSource *files)
 {
-	return reader_create(shipment_of_records(files));
+	return reader_create(shipment_of_records(files), "drill.read");
 }
 
 bool

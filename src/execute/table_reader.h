@@ -17,8 +17,12 @@
 
 typedef struct TableReader TableReader;
 
-/* attributes holds the numbers of the columns to read.  Workers start at the first row fetched. */
-extern TableReader *table_reader_begin(Relation table, Oid user, const Bitmapset *attributes);
+/*
+ * attributes holds the numbers of the columns to read, and the statement is for
+ * drill.queries.  Workers start at the first row fetched.
+ */
+extern TableReader *table_reader_begin(Relation table, Oid user, const Bitmapset *attributes,
+									   const char *statement);
 
 /* For files with no table: the one attribute is the record.  They must outlive the reader. */
 extern TableReader *table_reader_begin_records(const FileSource *files);

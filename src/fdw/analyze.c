@@ -34,7 +34,8 @@ sample_rows(Relation table, int log_level, HeapTuple *sample, int wanted, double
 {
 	TupleDesc descriptor = RelationGetDescr(table);
 	TableReader *reader =
-		table_reader_begin(table, table->rd_rel->relowner, live_attributes(descriptor));
+		table_reader_begin(table, table->rd_rel->relowner, live_attributes(descriptor),
+						   psprintf("ANALYZE %s", RelationGetRelationName(table)));
 	Datum *values = palloc(descriptor->natts * sizeof(Datum));
 	bool *nulls = palloc(descriptor->natts * sizeof(bool));
 	uint64 seen = 0;

@@ -8,6 +8,7 @@
 #include "utils/rel.h"
 
 #include "compat/version.h"
+#include "execute/row_source.h"
 #include "execute/table_reader.h"
 #include "fdw/callbacks.h"
 
@@ -23,7 +24,8 @@ begin_scan(ForeignScanState *node, int flags)
 	foreach (cell, (List *) list_nth(plan->fdw_private, SCAN_PRIVATE_ATTRIBUTES))
 		if (!compat_column_is_absent(TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1)))
 			attributes = bms_add_member(attributes, lfirst_int(cell));
-	node->fdw_state = table_reader_begin(table, user, attributes);
+	node->fdw_state =
+		table_reader_begin(table, user, attributes, row_source_statement(node->ss.ps.state));
 }
 
 static TupleTableSlot *

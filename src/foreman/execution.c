@@ -16,6 +16,7 @@
 #include "cluster/attempt.h"
 #include "foreman/dispatch.h"
 #include "foreman/parallelizer.h"
+#include "foreman/record.h"
 #include "foreman/rejects.h"
 #include "foreman/replay.h"
 #include "foreman/screen.h"
@@ -24,14 +25,18 @@
 #include "plan/each.h"
 #include "settings.h"
 
+/* How long a query that does not profile waits for its last statuses, if it ran this long. */
+#define PATIENCE(milliseconds) ((milliseconds) / 10)
+#define LEAST_PATIENCE_WHEN_COMPLETE 10
+
 struct Execution
 {
 	MemoryContext context;
 	QueryPlan *plan;
 	ExecutionSetup setup;
-	Roster *roster;		  /* also counts the attempts */
-	Replay *replay;		  /* or null */
-	List *earlier_totals; /* by fragment, as they were before this execution */
+	Roster *roster; /* also counts the attempts */
+	Replay *replay; /* or null */
+	QueryRecord *record;
 	const char *obstacle; /* to another attempt; see attempt_try */
 
 	Batch batch;
@@ -46,49 +51,6 @@ struct Execution
 	RejectTotal rejects;
 };
 
-static OperatorTotal *
-totals_copy(const MajorFragment *fragment, const OperatorTotal *from, OperatorTotal *to)
-{
-	for (int i = 0; i <= list_length(fragment->operators); i++)
-	{
-		to[i] = from[i];
-		to[i].metrics = NIL;
-		for_each_item (const MetricTotal, metric, from[i].metrics)
-			to[i].metrics =
-				lappend(to[i].metrics, memcpy(palloc(sizeof *metric), metric, sizeof *metric));
-	}
-	return to;
-}
-
-static List *
-totals_save(const QueryPlan *plan)
-{
-	List *saved = NIL;
-
-	for_each_item (const MajorFragment, fragment, plan->fragments)
-	{
-		size_t size = (list_length(fragment->operators) + 1) * sizeof(OperatorTotal);
-
-		saved = lappend(saved, totals_copy(fragment, fragment->totals, palloc(size)));
-	}
-	return saved;
-}
-
-/* The work of a void attempt is not counted. */
-static void
-totals_restore(QueryPlan *plan, List *saved)
-{
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(plan));
-
-	for_each_item (const OperatorTotal, totals, saved)
-	{
-		MajorFragment *fragment = list_nth(plan->fragments, totals_index);
-
-		totals_copy(fragment, totals, fragment->totals);
-	}
-	MemoryContextSwitchTo(caller);
-}
-
 static void
 attempt_dispatch(Roster *roster, void *argument)
 {
@@ -102,7 +64,11 @@ attempt_dispatch(Roster *roster, void *argument)
 	parallelizer_run(plan);
 	wiring = wiring_create(plan);
 	execution->conversation = conversation_open(roster, wiring->workers);
+	record_attempt(
+		execution->record, roster->attempts - 1,
+		conversation_envelope(execution->conversation, DRILL__MESSAGE_KIND__SETUP).query_id);
 	dispatch_query(wiring, &execution->setup, execution->conversation);
+	record_dispatched(execution->record);
 	plan->roster = NULL;
 
 	execution->screen = screen_create(wiring, execution->conversation);
@@ -126,7 +92,6 @@ attempt_discard(Execution *execution)
 	execution->uplinks = NIL;
 	execution->unreported = 0;
 	execution->rejects = (RejectTotal){0};
-	totals_restore(execution->plan, execution->earlier_totals);
 	if (execution->replay)
 		replay_rewind(execution->replay);
 }
@@ -141,6 +106,21 @@ attempt_start(Execution *execution)
 			return;
 		attempt_discard(execution);
 	}
+}
+
+static void
+run_recording_failure(Execution *execution, void (*step)(Execution *))
+{
+	PG_TRY();
+	{
+		step(execution);
+	}
+	PG_CATCH();
+	{
+		record_failure(execution->record);
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
 }
 
 static bool
@@ -167,12 +147,11 @@ foreman_start(QueryPlan *plan, const ExecutionSetup *setup)
 	execution->setup = *setup;
 	execution->setup.profile |= rejects_are_possible(plan);
 	execution->roster = roster_create(plan->cluster);
-	if (setup->profile)
-		execution->earlier_totals = totals_save(plan);
+	execution->record = record_begin(plan);
 	if (drill_settings.retries > 0 && plan_has_uploads(plan))
 		execution->replay = replay_create(&execution->setup);
 
-	attempt_start(execution);
+	run_recording_failure(execution, attempt_start);
 	MemoryContextSwitchTo(caller);
 	return execution;
 }
@@ -191,21 +170,28 @@ notify_uplink(Execution *execution, const Drill__Envelope *envelope)
 	return false;
 }
 
+static bool
+take_status(Execution *execution, const Drill__FragmentStatus *status)
+{
+	if (!record_status(execution->record, status))
+		return false;
+	if (status->state != DRILL__FRAGMENT_STATE__RUNNING)
+	{
+		execution->unreported--;
+		rejects_add_status(&execution->rejects, status, execution->context);
+	}
+	record_progress(execution->record);
+	return true;
+}
+
 static void
 take_notice(Execution *execution, const Message *notice)
 {
 	const Drill__Envelope *envelope = notice->envelope;
 	bool understood = false;
 
-	if (envelope->kind == DRILL__MESSAGE_KIND__STATUS &&
-		envelope->status->state == DRILL__FRAGMENT_STATE__RUNNING)
-		understood = true;
-	else if (envelope->kind == DRILL__MESSAGE_KIND__STATUS)
-	{
-		understood = totals_add_status(execution->plan, envelope->status);
-		execution->unreported--;
-		rejects_add_status(&execution->rejects, envelope->status, execution->context);
-	}
+	if (envelope->kind == DRILL__MESSAGE_KIND__STATUS)
+		understood = take_status(execution, envelope->status);
 	else if (envelope->kind == DRILL__MESSAGE_KIND__CREDIT ||
 			 envelope->kind == DRILL__MESSAGE_KIND__RECEIVER_FINISHED)
 		understood = notify_uplink(execution, envelope);
@@ -246,8 +232,7 @@ await_batch(Execution *execution, Batch *out)
 
 		if (screen_next(execution->screen, out))
 		{
-			if (execution->setup.profile)
-				totals_add_rows(linitial(execution->plan->fragments), out->rows);
+			((MajorFragment *) linitial(execution->plan->fragments))->backend_rows += out->rows;
 			return true;
 		}
 
@@ -277,6 +262,31 @@ await_statuses(Execution *execution)
 	}
 }
 
+/* For the history alone, which is not worth a long wait or an error. */
+static void
+linger_for_statuses(Execution *execution)
+{
+	int64 ran = record_milliseconds(execution->record);
+	int64 least = screen_is_complete(execution->screen) ? LEAST_PATIENCE_WHEN_COMPLETE : 0;
+	int64 deadline = ran + Max(PATIENCE(ran), least);
+	int64 left = deadline - ran;
+
+	if (left > 0)
+		screen_finish(execution->screen);
+	do
+	{
+		Message *notice;
+
+		while ((notice = conversation_take(execution->conversation, QUEUE_NOTICES)))
+			if (notice->envelope->kind == DRILL__MESSAGE_KIND__FAILURE)
+				return;
+			else if (notice->envelope->kind == DRILL__MESSAGE_KIND__STATUS)
+				(void) take_status(execution, notice->envelope->status);
+		left = deadline - record_milliseconds(execution->record);
+	} while (execution->unreported > 0 && left > 0 &&
+			 conversation_linger(execution->conversation, left));
+}
+
 static void
 attempt_fetch(Roster *roster, void *argument)
 {
@@ -289,14 +299,20 @@ attempt_fetch(Roster *roster, void *argument)
 		await_statuses(execution);
 }
 
-bool
-foreman_next(Execution *execution, Batch *out)
+static void
+fetch(Execution *execution)
 {
 	while (!attempt_try(execution->roster, attempt_fetch, execution, &execution->obstacle))
 	{
 		attempt_discard(execution);
 		attempt_start(execution);
 	}
+}
+
+bool
+foreman_next(Execution *execution, Batch *out)
+{
+	run_recording_failure(execution, fetch);
 	if (!execution->has_batch)
 		return false;
 
@@ -310,8 +326,18 @@ foreman_next(Execution *execution, Batch *out)
 void
 foreman_end(Execution *execution)
 {
+	MemoryContext caller = MemoryContextSwitchTo(execution->context);
+
 	if (execution->setup.profile)
-		await_statuses(execution);
+	{
+		run_recording_failure(execution, await_statuses);
+		totals_add_run(execution->plan);
+	}
+	else
+		linger_for_statuses(execution);
+	record_complete(execution->record);
+	MemoryContextSwitchTo(caller);
+
 	if (execution->replay)
 		replay_end(execution->replay);
 	rejects_warn(&execution->rejects);

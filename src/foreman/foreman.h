@@ -11,23 +11,11 @@
 
 #include "cluster/cluster.h"
 #include "plan/rel.h"
+#include "profile/total.h"
 #include "proto/environment.pb-c.h"
 #include "proto/vector.h"
 
-typedef struct MetricTotal
-{
-	char *name;
-	uint64 value;
-} MetricTotal;
-
-/* An operator's figures, summed over minor fragments and over executions. */
-typedef struct OperatorTotal
-{
-	uint64 rows;
-	uint64 nanoseconds;
-	uint64 peak_memory; /* the largest of any one */
-	List *metrics;		/* MetricTotals */
-} OperatorTotal;
+typedef struct QueryRecord QueryRecord;
 
 /* Operator 0 is the sender, or in fragment 0 the Screen.  It has no Rel of its own. */
 typedef struct MajorFragment
@@ -42,8 +30,15 @@ typedef struct MajorFragment
 	int *workers;			/* for each minor fragment, a position in the cluster's list */
 	uint32 first_collector; /* of the ids that its readers' collectors have */
 
-	OperatorTotal *totals; /* by operator number; filled by executions that profile */
+	/* What one in the backend has received or sent in the current attempt. */
+	uint64 backend_rows;
+	uint64 backend_bytes;
+
+	OperatorTotal *totals; /* by operator number, over the executions that profile */
 } MajorFragment;
+
+/* Of its operator 0. */
+extern const char *fragment_sender_name(const MajorFragment *fragment);
 
 typedef struct QueryPlan
 {
@@ -51,6 +46,9 @@ typedef struct QueryPlan
 	struct Roster
 		*roster;	 /* of the running attempt, while it is placed and dispatched; else null */
 	List *fragments; /* MajorFragments, by number */
+
+	const char *statement; /* what drill.queries shows; whoever runs the plan sets it */
+	QueryRecord *record;   /* null before its first execution */
 } QueryPlan;
 
 /*

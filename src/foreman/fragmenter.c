@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "foreman/parallelizer.h"
+#include "plan/describe.h"
 #include "plan/each.h"
 
 static Rel *
@@ -89,6 +90,12 @@ fragment_fill(QueryPlan *plan, MajorFragment *fragment)
 				fragment->operators = lappend(fragment->operators, list_nth(rel->inputs, input));
 	}
 	fragment->totals = palloc0((list_length(fragment->operators) + 1) * sizeof(OperatorTotal));
+}
+
+const char *
+fragment_sender_name(const MajorFragment *fragment)
+{
+	return fragment->readers == NIL ? "Screen" : rel_sender_name(linitial(fragment->readers));
 }
 
 static bool

@@ -4,69 +4,40 @@
  */
 #include "postgres.h"
 
-#include "common/string.h"
 #include "utils/memutils.h"
 
-#include "compat/version.h"
+#include "foreman/record.h"
 #include "foreman/totals.h"
 #include "plan/each.h"
+#include "plan/unpack.h"
 
-void
-totals_add_rows(MajorFragment *fragment, uint64 rows)
-{
-	fragment->totals[0].rows += rows;
-	fragment->totals[1].rows += rows;
-}
-
-static MetricTotal *
-metric_for(OperatorTotal *total, char *name)
-{
-	MetricTotal *metric;
-
-	name = compat_clean_ascii(name);
-	for_each_item (MetricTotal, known, total->metrics)
-		if (strcmp(known->name, name) == 0)
-			return known;
-
-	metric = palloc0(sizeof *metric);
-	metric->name = pstrdup(name);
-	total->metrics = lappend(total->metrics, metric);
-	return metric;
-}
-
-/* The totals outlive the execution, and so must what is added to them. */
 static void
-total_add(OperatorTotal *total, const Drill__OperatorProfile *profile, MemoryContext context)
+add_minor(MajorFragment *fragment, ProtobufCBinaryData packed)
 {
-	MemoryContext caller = MemoryContextSwitchTo(context);
+	const Drill__FragmentStatus *status =
+		unpack_message(&drill__fragment_status__descriptor, packed.data, packed.len);
 
-	total->rows += profile->rows;
-	total->nanoseconds += profile->nanoseconds;
-	total->peak_memory = Max(total->peak_memory, profile->peak_memory);
-	for (size_t i = 0; i < profile->n_metrics; i++)
-		metric_for(total, profile->metrics[i]->name)->value += profile->metrics[i]->value;
+	/* The totals outlive the execution, and so must what is added to them. */
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(fragment));
+
+	for (size_t i = 0; i < status->n_operators; i++)
+		total_add(&fragment->totals[status->operators[i]->id], status->operators[i]);
 	MemoryContextSwitchTo(caller);
 }
 
-bool
-totals_add_status(QueryPlan *plan, const Drill__FragmentStatus *status)
+void
+totals_add_run(QueryPlan *plan)
 {
-	MajorFragment *fragment;
-
-	if (status->handle->major >= (uint32) list_length(plan->fragments))
-		return false;
-	fragment = list_nth(plan->fragments, (int) status->handle->major);
-
-	for (size_t i = 0; i < status->n_operators; i++)
+	for_each_item (MajorFragment, fragment, plan->fragments)
 	{
-		const Drill__OperatorProfile *profile = status->operators[i];
+		const Drill__RecordedMajor *major = record_major(plan->record, fragment->number);
 
-		if (profile->id > (uint32) list_length(fragment->operators))
-			return false;
-		total_add(&fragment->totals[profile->id], profile, GetMemoryChunkContext(plan));
+		for (size_t i = 0; i < major->n_minors; i++)
+			if (major->minors[i]->status.len > 0)
+				add_minor(fragment, major->minors[i]->status);
+		fragment->totals[1].rows += fragment->backend_rows;
+
+		/* A sender has no output of its own to count. */
+		fragment->totals[0].rows = fragment->totals[1].rows;
 	}
-
-	/* A sender has no output of its own to count. */
-	fragment->totals[0].rows = fragment->totals[1].rows;
-	return true;
 }

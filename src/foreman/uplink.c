@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "foreman/totals.h"
 #include "foreman/uplink.h"
 #include "proto/batch.h"
 
@@ -34,6 +33,7 @@ uplink_send(Uplink *uplink, Body frame)
 	stream.last = uplink->closed = frame.size == 0;
 	envelope.stream = &stream;
 	uplink->credit -= frame_cost(frame.size);
+	uplink->fragment->backend_bytes += frame.size;
 	conversation_send(uplink->conversation, (int) uplink->destination->endpoint, &envelope, frame);
 }
 
@@ -72,8 +72,7 @@ uplink_advance(Uplink *uplink, const ExecutionSetup *setup)
 		uplink_send_piece(uplink, &piece);
 		first += piece.rows;
 	}
-	if (setup->profile)
-		totals_add_rows(uplink->fragment, batch.rows);
+	uplink->fragment->backend_rows += batch.rows;
 	return true;
 }
 

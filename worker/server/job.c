@@ -3,7 +3,6 @@
  *		The life of a job, and its messages to the backend.
  */
 #include "server/job.h"
-#include "base/clock.h"
 #include "server/log.h"
 
 /* Parsing is recursive, as is all that walks a plan later.  This allows some 2,000 levels. */
@@ -24,7 +23,6 @@ job_create(const Message *request, const Options *options, Memory *worker)
 
 	job->id = request->envelope->query_id;
 	job->client = request->client;
-	job->created = clock_nanoseconds();
 	job->options = options;
 	job->memory = memory;
 	atomic_init(&job->references, 1);

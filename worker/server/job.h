@@ -21,7 +21,7 @@ typedef struct Job
 	Task task;
 	uint64_t id;
 	ClientId client;
-	uint64_t created; /* by clock_nanoseconds */
+	uint64_t started_at; /* by clock_nanoseconds, for a query */
 	const Options *options;
 	Memory *memory; /* holds the job itself */
 	atomic_int references;

@@ -5,6 +5,7 @@
 #include "base/budget.h"
 #include "base/spill.h"
 #include "server/query.h"
+#include "base/clock.h"
 #include "server/outbox.h"
 #include "server/status.h"
 
@@ -140,8 +141,10 @@ query_run(Task *task)
 void
 query_start(Job *job)
 {
-	if (atomic_exchange(&job->may_start, false))
-		job_submit(job, query_run);
+	if (!atomic_exchange(&job->may_start, false))
+		return;
+	job->started_at = clock_nanoseconds();
+	job_submit(job, query_run);
 }
 
 static void

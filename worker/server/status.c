@@ -63,7 +63,7 @@ add_times(const Job *job, const Activity *activity, Profiling *profiling)
 {
 	Drill__FragmentStatus *status = &profiling->status;
 
-	status->started = activity->start - job->created;
+	status->started = activity->start - job->started_at;
 	status->elapsed = clock_nanoseconds() - activity->start;
 	status->activity_step = activity->step;
 	status->n_activity = activity->step_count;
