@@ -103,6 +103,7 @@ keep_inside(Ascent *ascent, GroupRows groups, KeySpan *span, Error *err)
 	TRY(span->inside = arena_alloc(&ascent->kept, sizeof inside + bytes, err));
 	inside.words = memcpy(span->inside + 1, inside.words, bytes);
 	*span->inside = inside;
+	ascent->kept_bytes += bytes;
 	return true;
 }
 
@@ -126,6 +127,17 @@ ascent_note(Ascent *ascent, GroupRows groups, bool are_final, bool *kept, Error 
 	if (*kept)
 		TRY(keep_inside(ascent, groups, &span, err));
 	return buffer_append(&ascent->spans, &span, sizeof span, err);
+}
+
+bool
+ascent_abandon(Ascent *ascent, GroupSink sink, void *argument, Error *err)
+{
+	for (GroupRows groups; (groups = ascent_next(ascent)).count > 0;)
+		TRY(sink(argument, groups, err));
+	buffer_free(&ascent->spans);
+	arena_free(&ascent->kept);
+	*ascent = (Ascent){.is_hopeless = true};
+	return true;
 }
 
 static int

@@ -29,6 +29,7 @@ typedef struct Ascent
 	Buffer spans;
 	size_t next_output;
 	Arena kept;
+	size_t kept_bytes;
 
 	/* These cover the kept groups, so that the lane never keeps a key twice. */
 	KeySpan climbs[MOST_CLIMBS];
@@ -50,10 +51,13 @@ ascent_has_groups(const Ascent *ascent)
 	return ascent->climb_count > 0;
 }
 
-/* Takes groups that turn out to be incomplete. */
-typedef bool (*GroupSink)(void *argument, GroupRows groups, Error *err);
+/* Gives up: the sink gets all groups that were kept. */
+MUST_CHECK bool ascent_abandon(Ascent *ascent, GroupSink sink, void *argument, Error *err);
 
-/* Once all lanes have their last note.  all includes this one; lanes may call this at once. */
+/*
+ * Once all lanes have their last note: the sink gets the groups that turn out to
+ * be incomplete.  all includes this one; lanes may call this at once.
+ */
 MUST_CHECK bool ascent_prove(Ascent *ascent, const Ascent *const *all, int count, GroupSink sink,
 							 void *argument, Error *err);
 

@@ -34,11 +34,12 @@ typedef enum CodingFit
 } CodingFit;
 
 void
-code_map_create(CodeMap *map, uint32_t column_count, Memory *memory)
+code_map_create(CodeMap *map, uint32_t column_count, size_t most_bytes, Memory *memory)
 {
 	*map = (CodeMap){
 		.columns = MEMORY_NEW(memory, ColumnCoding, column_count),
 		.column_count = column_count,
+		.most_bytes = most_bytes,
 		.groups.memory = memory,
 	};
 }
@@ -123,7 +124,8 @@ fit_columns(CodeMap *map, Vector *columns, uint32_t rows, Arena *arena)
 		if (fit == CODING_CHANGED)
 			code_map_forget(map);
 		size *= map->columns[i].values + 1;
-		if (fit == CODING_IMPOSSIBLE || size > MOST_CODES)
+		if (fit == CODING_IMPOSSIBLE || size > MOST_CODES ||
+			size * sizeof(uint32_t) > map->most_bytes)
 			return 0;
 	}
 	return (uint32_t) size;

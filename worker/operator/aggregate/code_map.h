@@ -15,6 +15,7 @@ typedef struct CodeMap
 {
 	struct ColumnCoding *columns;
 	uint32_t column_count;
+	size_t most_bytes; /* of groups */
 
 	Buffer groups;	   /* for each code, its group plus one, or 0 */
 	uint32_t size;	   /* 0 while groups is not filled in for the present coding */
@@ -26,7 +27,7 @@ typedef struct CodeMap
 	uint32_t *strangers; /* those of them that were the first with their code */
 } CodeMap;
 
-void code_map_create(CodeMap *map, uint32_t column_count, Memory *memory);
+void code_map_create(CodeMap *map, uint32_t column_count, size_t most_bytes, Memory *memory);
 
 /* For when the groups have new numbers. */
 void code_map_forget(CodeMap *map);

@@ -5,6 +5,8 @@
 #include "operator/aggregate/methods.h"
 #include "proto/array.h"
 
+#define PIECE_BYTES 4096
+
 typedef struct Concatenation
 {
 	char *bytes;
@@ -32,7 +34,12 @@ extend(Concatenation *state, size_t more, Arena *keep, Error *err)
 		size_t capacity = MAX(size, 2 * (size_t) state->size);
 		char *bytes = arena_alloc_bytes(keep, capacity, err);
 
-		TRY(bytes);
+		if (!bytes)
+		{
+			(void) error_hint(err, "One result of string_agg or array_agg can take up to four "
+								   "times its size in memory.");
+			return NULL;
+		}
 		if (state->bytes)
 			memcpy(bytes, state->bytes, state->size);
 		state->bytes = bytes;
@@ -123,13 +130,52 @@ concatenation_finish(const Finish *finish, Vector *out, Error *err)
 	return true;
 }
 
+/* As the rows of a string_agg that would give the same, so that no row is long. */
+static bool
+concatenation_unload(const Accumulator *accumulator, void *argument, RowSink *sink, Error *err)
+{
+	Concatenation state = *(Concatenation *) argument;
+	uint32_t at = state.hidden;
+
+	*(Concatenation *) argument = (Concatenation){0};
+	if (!state.has_rows)
+		return true;
+	do
+	{
+		uint32_t length = MIN(state.size - at, PIECE_BYTES);
+		Cell fields[] = {{.string = string_view(state.bytes + at, length)},
+						 {.string = string_view(state.bytes, at == state.hidden ? at : 0)}};
+
+		TRY(sink->put(sink, fields, (uint8_t[2]){0}, err));
+		at += length;
+	} while (at < state.size);
+	return true;
+}
+
+static Collection
+concatenation_collection(const Accumulator *accumulator, Memory *memory)
+{
+	static const AggregateMethods pieces = {
+		sizeof(Concatenation), 1, strings_update, concatenation_merge, concatenation_finish, NULL};
+	DataType *types = MEMORY_NEW(memory, DataType, 2);
+	Collection collection = {.fields = {.types = types, .width = 2},
+							 .unload = concatenation_unload,
+							 .resumed = *accumulator};
+
+	types[0] = types[1] = type_plain(TYPE_BYTEA);
+	collection.resumed.methods = &pieces;
+	return collection;
+}
+
 const AggregateMethods *
 concatenate_methods(const Accumulator *accumulator)
 {
-	static const AggregateMethods strings = {sizeof(Concatenation), 1, strings_update,
-											 concatenation_merge, concatenation_finish};
-	static const AggregateMethods elements = {sizeof(Concatenation), 0, elements_update,
-											  concatenation_merge, concatenation_finish};
+	static const AggregateMethods strings = {sizeof(Concatenation), 1,
+											 strings_update,		concatenation_merge,
+											 concatenation_finish,	concatenation_collection};
+	static const AggregateMethods elements = {sizeof(Concatenation), 0,
+											  elements_update,		 concatenation_merge,
+											  concatenation_finish,	 concatenation_collection};
 	const DataType *args = accumulator->arg_types;
 	TypeId type = accumulator->type.id;
 

@@ -61,10 +61,10 @@ count_finish(const Finish *finish, Vector *out, Error *err)
 const AggregateMethods *
 count_methods(const Accumulator *accumulator)
 {
-	static const AggregateMethods count = {sizeof(uint64_t), 1, count_update, count_merge,
-										   count_finish};
-	static const AggregateMethods sum_counts = {sizeof(uint64_t), 1, sum_counts_update, count_merge,
-												count_finish};
+	static const AggregateMethods count = {sizeof(uint64_t), 1,	  count_update, count_merge,
+										   count_finish,	 NULL};
+	static const AggregateMethods sum_counts = {
+		sizeof(uint64_t), 1, sum_counts_update, count_merge, count_finish, NULL};
 
 	if (accumulator->type.id != TYPE_INT8)
 		return NULL;

@@ -204,11 +204,17 @@ set_merge(const Merge *merge, Error *err)
 	return true;
 }
 
-static bool
-replay_value(Replay *replay, uint32_t group, const uint64_t *value, SetShape shape, Error *err)
+static Cell
+value_cell(const uint64_t *value, Layout layout)
 {
-	Cell cell = shape.words == 1 ? ordinal_to_cell((int64_t) *value, replay->args[0].layout)
-								 : *(const Cell *) value;
+	return layout_has_ordinals(layout) ? ordinal_to_cell((int64_t) *value, layout)
+									   : *(const Cell *) value;
+}
+
+static bool
+replay_value(Replay *replay, uint32_t group, const uint64_t *value, Error *err)
+{
+	Cell cell = value_cell(value, replay->args[0].layout);
 
 	return replay_row(replay, group, &cell, &(uint8_t){0}, err);
 }
@@ -224,10 +230,10 @@ set_finish(const Finish *finish, Vector *out, Error *err)
 		const DistinctSet *set = STATE_AT(DistinctSet, finish->states, group);
 
 		if (set->has_zero)
-			TRY(replay_value(&replay, group, (uint64_t[2]){0}, shape, err));
+			TRY(replay_value(&replay, group, (uint64_t[2]){0}, err));
 		for (size_t i = 0; i < set->slot_count; i++)
 			if (!is_zero(set->slots + i * shape.words, shape))
-				TRY(replay_value(&replay, group, set->slots + i * shape.words, shape, err));
+				TRY(replay_value(&replay, group, set->slots + i * shape.words, err));
 	}
 	return replay_finish(&replay, out, err);
 }
@@ -244,6 +250,52 @@ set_count_finish(const Finish *finish, Vector *out, Error *err)
 	return true;
 }
 
+static bool
+unload_value(const Accumulator *accumulator, const uint64_t *value, RowSink *sink, Error *err)
+{
+	Cell cell = value_cell(value, type_layout(accumulator->arg_types[0]));
+
+	return sink->put(sink, &cell, &(uint8_t){0}, err);
+}
+
+static bool
+set_unload(const Accumulator *accumulator, void *state, RowSink *sink, Error *err)
+{
+	DistinctSet set = *(DistinctSet *) state;
+	SetShape shape = shape_of(accumulator);
+
+	*(DistinctSet *) state = (DistinctSet){0};
+	if (set.has_zero)
+		TRY(unload_value(accumulator, (uint64_t[2]){0}, sink, err));
+	for (size_t i = 0; i < set.slot_count; i++)
+		if (!is_zero(set.slots + i * shape.words, shape))
+			TRY(unload_value(accumulator, set.slots + i * shape.words, sink, err));
+	free_slots(&set);
+	return true;
+}
+
+/* A type that tells the values apart as keys.  An interval's key is its span. */
+static DataType
+key_type(DataType type)
+{
+	if (type_layout(type) == LAYOUT_STRING)
+		return type_plain(TYPE_BYTEA);
+	return type.id == TYPE_INTERVAL ? type_numeric(INT128_DIGITS, 0) : type;
+}
+
+static Collection
+set_collection(const Accumulator *accumulator, Memory *memory)
+{
+	static const SortKey by_value = {0};
+	DataType *type = MEMORY_NEW(memory, DataType, 1);
+
+	*type = key_type(accumulator->arg_types[0]);
+	return (Collection){.fields = {type, 1, &by_value, 1},
+						.drops_repeats = true,
+						.unload = set_unload,
+						.resumed = *(const Accumulator *) accumulator->detail};
+}
+
 /* A set holds values as keys, which only a count can do with unless equality is bitwise. */
 bool
 distinct_set_suits(const Accumulator *plain)
@@ -258,9 +310,10 @@ distinct_set_suits(const Accumulator *plain)
 void
 distinct_set_bind(Accumulator *out, const Accumulator *plain, Memory *memory)
 {
-	static const AggregateMethods any = {sizeof(DistinctSet), 1, set_update, set_merge, set_finish};
-	static const AggregateMethods count = {sizeof(DistinctSet), 1, set_update, set_merge,
-										   set_count_finish};
+	static const AggregateMethods any = {sizeof(DistinctSet), 1,		  set_update,
+										 set_merge,			  set_finish, set_collection};
+	static const AggregateMethods count = {
+		sizeof(DistinctSet), 1, set_update, set_merge, set_count_finish, set_collection};
 	Accumulator *kept = MEMORY_NEW(memory, Accumulator, 1);
 
 	*kept = *plain;

@@ -25,16 +25,6 @@ typedef enum Fold
 	FOLD_XOR
 } Fold;
 
-/* A long string is copied to room, which later ones reuse if they fit.  See StateString. */
-typedef struct ChosenValue
-{
-	Cell value;
-	char *room;
-	uint32_t room_size;
-	bool has_rows;
-} ChosenValue;
-_Static_assert(offsetof(ChosenValue, room) == offsetof(StateString, room), "must start alike");
-
 static Fold
 fold_of(AggregateId function)
 {
@@ -141,8 +131,8 @@ is_better(const Accumulator *accumulator, const Cell *candidate, const Cell *cho
 	return function == AGG_MIN ? order < 0 : order > 0;
 }
 
-static bool
-choose(ChosenValue *state, const Cell *value, Layout layout, Arena *keep, Error *err)
+bool
+chosen_value_set(ChosenValue *state, const Cell *value, Layout layout, Arena *keep, Error *err)
 {
 	uint32_t length = value->string.length;
 
@@ -165,7 +155,7 @@ offer(const Accumulator *accumulator, ChosenValue *state, const Cell *value, Are
 {
 	if (state->has_rows && !is_better(accumulator, value, &state->value))
 		return true;
-	return choose(state, value, type_layout(accumulator->type), keep, err);
+	return chosen_value_set(state, value, type_layout(accumulator->type), keep, err);
 }
 
 /* Widening and comparing are dear, a collation's above all, so rows that cannot win go first. */
@@ -229,10 +219,10 @@ extreme_holds_string(const Accumulator *accumulator)
 const AggregateMethods *
 extreme_methods(const Accumulator *accumulator)
 {
-	static const AggregateMethods words = {sizeof(FoldedWord), 1, word_update, word_merge,
-										   word_finish};
-	static const AggregateMethods values = {sizeof(ChosenValue), 1, value_update, value_merge,
-											value_finish};
+	static const AggregateMethods words = {sizeof(FoldedWord), 1,			word_update,
+										   word_merge,		   word_finish, NULL};
+	static const AggregateMethods values = {sizeof(ChosenValue), 1,	  value_update, value_merge,
+											value_finish,		 NULL};
 	AggregateId function = accumulator->call->function;
 
 	if (!type_equal(accumulator->type, accumulator->arg_types[0]) ||

@@ -205,6 +205,25 @@ accumulator_finish(const Accumulator *accumulator, States states, uint32_t count
 	return true;
 }
 
+bool
+accumulator_collects(const Accumulator *accumulator)
+{
+	return accumulator->methods->describe_collection != NULL;
+}
+
+const Collection *
+accumulator_collection(const Accumulator *accumulator, Memory *memory)
+{
+	Collection *collection;
+
+	if (!accumulator_collects(accumulator))
+		return NULL;
+	collection = MEMORY_NEW(memory, Collection, 1);
+	*collection = accumulator->methods->describe_collection(accumulator, memory);
+	collection->resumed.state_size = collection->resumed.methods->state_size;
+	return collection;
+}
+
 Vector
 update_column(const Update *update, uint32_t column)
 {

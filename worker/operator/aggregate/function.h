@@ -108,4 +108,10 @@ MUST_CHECK bool accumulator_merge(const Accumulator *accumulator, States into,
 MUST_CHECK bool accumulator_finish(const Accumulator *accumulator, States states, uint32_t count,
 								   Arena *scratch, Vector *out, Error *err);
 
+/* Whether its states may point to memory, other than through a StateString. */
+bool accumulator_collects(const Accumulator *accumulator);
+
+/* How such states are spilled, or else a null pointer. */
+const struct Collection *accumulator_collection(const Accumulator *accumulator, Memory *memory);
+
 #endif

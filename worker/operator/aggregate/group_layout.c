@@ -117,6 +117,7 @@ place_states(GroupLayout *layout, const Operator *self, const Operator *input, E
 		if (accumulator->holds_string)
 			layout->string_offsets[layout->strings++] = layout->state_offsets[i];
 		layout->words += words_for(accumulator->state_size);
+		layout->collects |= accumulator_collects(accumulator);
 	}
 	return true;
 }

@@ -46,6 +46,7 @@ typedef struct GroupLayout
 	Accumulator *accumulators;
 	uint32_t *state_offsets;
 	uint32_t accumulator_count;
+	bool collects; /* some call has a Collection */
 
 	uint32_t words; /* of a whole group */
 } GroupLayout;
@@ -57,6 +58,8 @@ typedef struct GroupRows
 	uint32_t stride; /* in words */
 	uint32_t count;
 } GroupRows;
+
+typedef bool (*GroupSink)(void *argument, GroupRows groups, Error *err);
 
 MUST_CHECK bool group_layout_create(GroupLayout *layout, const Operator *self,
 									const Operator *input, Error *err);

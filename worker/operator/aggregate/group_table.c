@@ -383,9 +383,11 @@ group_table_merge(GroupTable *table, GroupRows groups, StateArenas arenas, Error
 }
 
 bool
-group_table_merge_apart(GroupTable *table, const GroupTable *other, StateArenas arenas, Error *err)
+group_table_merge_apart(GroupTable *table, GroupRows groups, StateArenas arenas, Error *err)
 {
 	const uint32_t apart = 0;
 
-	return merge_states(table, &apart, group_table_rows(other, 0), &apart, 1, arenas, err);
+	for (uint32_t i = 0; i < groups.count; i++)
+		TRY(merge_states(table, &apart, groups, &i, 1, arenas, err));
+	return true;
 }

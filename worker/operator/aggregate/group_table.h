@@ -32,19 +32,22 @@ void group_table_free(GroupTable *table);
 /* Forgets the groups.  About so many are expected next. */
 void group_table_clear(GroupTable *table, uint32_t expected);
 
-/* The group of each of at most BATCH_ROWS hashed keys.  Those it adds have empty states. */
+/* The group of each hashed key.  Those it adds have empty states. */
 MUST_CHECK bool group_table_find(GroupTable *table, GroupRows keys, uint32_t *groups, Error *err);
 
 /* The same, but adds a group for every key.  Nothing may be searched for until the next clear. */
 MUST_CHECK bool group_table_append(GroupTable *table, GroupRows keys, uint32_t *groups, Error *err);
 
-/* Adds any number of whole groups, in order, and takes over what their states point to. */
+/*
+ * Adds any number of whole groups, in order, and takes over what their states
+ * point to.  Each may be followed by up to three words, which are left out.
+ */
 MUST_CHECK bool group_table_merge(GroupTable *table, GroupRows groups, StateArenas arenas,
 								  Error *err);
 
-/* The same for the groups that two tables hold apart. */
-MUST_CHECK bool group_table_merge_apart(GroupTable *table, const GroupTable *other,
-										StateArenas arenas, Error *err);
+/* The same, but all go into the group held apart. */
+MUST_CHECK bool group_table_merge_apart(GroupTable *table, GroupRows groups, StateArenas arenas,
+										Error *err);
 
 /* Where one accumulator's states in the table get memory. */
 static inline StateArenas

@@ -150,10 +150,10 @@ interval_sum_finish(const Finish *finish, Vector *out, Error *err)
 const AggregateMethods *
 inexact_sum_methods(const Accumulator *accumulator)
 {
-	static const AggregateMethods floats = {sizeof(FloatSum), 1, float_update, float_merge,
-											float_finish};
-	static const AggregateMethods intervals = {sizeof(IntervalSum), 1, interval_sum_update,
-											   interval_sum_merge, interval_sum_finish};
+	static const AggregateMethods floats = {sizeof(FloatSum), 1,   float_update, float_merge,
+											float_finish,	  NULL};
+	static const AggregateMethods intervals = {
+		sizeof(IntervalSum), 1, interval_sum_update, interval_sum_merge, interval_sum_finish, NULL};
 	TypeId type = accumulator->type.id;
 
 	if (type != accumulator->arg_types[0].id)

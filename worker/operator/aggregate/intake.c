@@ -5,6 +5,7 @@
 #include "operator/aggregate/intake.h"
 
 #include "operator/aggregate/aggregate_kernels.h"
+#include "operator/store/lane_budget.h"
 #include "vector/vector_kernels.h"
 
 /* A table starts at this share of its greatest size, which fits a core's own cache. */
@@ -21,6 +22,16 @@
 
 /* Runs are looked for in a batch if a third of so many first keys repeat the one before. */
 #define RUN_SAMPLE 48
+
+/* Shares of a lane's budget. */
+#define CODE_MAP_SHARE 4
+#define FIRST_CHUNKS_SHARE 4
+
+#define FIRST_CHUNK_BYTES ((size_t) 8 << 10)
+#define SMALLEST_CHUNK_BYTES ((size_t) 1 << 10)
+
+/* Sets double and are united, and lists are sorted and joined. */
+#define STATE_GROWTH 3
 
 size_t intake_table_bytes = (size_t) 3 << 20;
 
@@ -39,14 +50,15 @@ intake_create(Intake *intake, const Operator *self, const GroupLayout *layout, E
 	*intake = (Intake){
 		.self = self,
 		.layout = layout,
-		.keep.memory = self->memory,
+		.keep.memory = memory_create(self->memory, "states", MEMORY_UNLIMITED),
 		.scratch.memory = self->memory,
 	};
 	intake->most_groups = 1 + largest_table(intake) / FIRST_TABLE_SHARE;
 	intake->next_bypass_rows = (uint64_t) largest_table(intake) * 2;
 	intake->next_review = largest_table(intake);
 	ascent_create(&intake->ascent, layout, self->memory);
-	code_map_create(&intake->code_map, layout->column_count, self->memory);
+	code_map_create(&intake->code_map, layout->column_count,
+					lane_budget(self, self->lanes) / CODE_MAP_SHARE, self->memory);
 	return group_table_create(&intake->table, layout, self->memory, err);
 }
 
@@ -220,19 +232,30 @@ find_groups(Intake *intake, const Batch *batch, uint32_t *groups, Error *err)
 }
 
 static bool
+create_partitions(Intake *intake, Error *err)
+{
+	const Operator *self = intake->self;
+	size_t bytes = lane_budget(self, self->lanes) / FIRST_CHUNKS_SHARE / PARTITION_COUNT;
+
+	bytes = MIN(MAX(bytes, SMALLEST_CHUNK_BYTES), FIRST_CHUNK_BYTES);
+	intake->partitions =
+		partition_set_create(intake->layout, PARTITION_BITS, bytes,
+							 memory_create(self->memory, "partitions", MEMORY_UNLIMITED));
+	return group_table_create(&intake->compactor, intake->layout, self->memory, err);
+}
+
+static bool
 set_aside(void *argument, GroupRows groups, Error *err)
 {
 	Intake *intake = argument;
-	Memory *memory = intake->self->memory;
 
-	if (!intake->partitions)
-	{
-		intake->partitions = MEMORY_NEW(memory, Partition, PARTITION_COUNT);
-		TRY(group_table_create(&intake->compactor, intake->layout, memory, err));
-	}
+	if (intake->writer)
+		return group_writer_add(intake->writer, groups, err);
+	if (!intake->partitions.each)
+		TRY(create_partitions(intake, err));
 	intake->set_aside += groups.count;
 	TRY(fragment_check(intake->self->fragment, err));
-	return partition_scatter(intake->partitions, intake->layout, groups, memory, err);
+	return partition_scatter(&intake->partitions, groups, err);
 }
 
 /* With ends_only, the groups between the first and the last are kept elsewhere. */
@@ -290,14 +313,13 @@ handle_full_table(Intake *intake, Error *err)
 static bool
 compact(Intake *intake, uint32_t number, Error *err)
 {
-	Partition old = intake->partitions[number];
+	Partition old = intake->partitions.each[number];
 	GroupTable *table = &intake->compactor;
 
 	group_table_clear(table, table->count);
 	TRY(partition_merge(&old, table, intake_arenas(intake), intake->self->fragment, err));
-	intake->partitions[number] = (Partition){0};
-	TRY(partition_scatter(intake->partitions, intake->layout, group_table_rows(table, 1),
-						  intake->self->memory, err));
+	intake->partitions.each[number] = (Partition){0};
+	TRY(partition_scatter(&intake->partitions, group_table_rows(table, 1), err));
 	intake->set_aside -= partition_groups(&old, intake->layout) - (table->count - 1);
 	partition_free(&old);
 	return true;
@@ -348,6 +370,8 @@ make_room(Intake *intake, uint32_t rows, uint32_t first_new, Error *err)
 	else if (intake->table.count > intake->most_groups)
 		TRY(handle_full_table(intake, err));
 
+	if (intake->writer)
+		return true;
 	if (intake->to_compact > 0)
 		return compact(intake, intake->to_compact--, err);
 	return intake->set_aside < intake->next_review || review_partitions(intake, err);
@@ -408,4 +432,74 @@ intake_finish(Intake *intake, const Ascent *const *ascents, int count, Error *er
 	buffer_free(&intake->code_map.groups);
 	return !ascent_has_groups(&intake->ascent) ||
 		   ascent_prove(&intake->ascent, ascents, count, set_aside, intake, err);
+}
+
+static size_t
+table_bytes(const Intake *intake)
+{
+	return (size_t) (intake->table.count - 1) * intake->layout->words * sizeof(uint64_t) +
+		   (intake->layout->column_count > 0 ? arena_used(&intake->table.strings) : 0);
+}
+
+size_t
+intake_held(const Intake *intake)
+{
+	return table_bytes(intake) + memory_used(intake->keep.memory) + intake->ascent.kept_bytes +
+		   (intake->partitions.each ? memory_used(intake->partitions.memory) : 0);
+}
+
+size_t
+intake_extra_for_states(const Intake *intake)
+{
+	return STATE_GROWTH * memory_used(intake->keep.memory);
+}
+
+/* The table may double, and the groups that were kept in order may have to be set aside. */
+size_t
+intake_extra(const Intake *intake)
+{
+	return 2 * table_bytes(intake) + intake->ascent.kept_bytes + intake_extra_for_states(intake);
+}
+
+/* The oldest groups go first, since string_agg follows the order of its input. */
+static bool
+begin_spilling(Intake *intake, GroupSpill *spill, Error *err)
+{
+	PartitionSet *partitions = &intake->partitions;
+
+	intake->writer = group_writer_create(spill);
+	group_table_free(&intake->compactor);
+	for (uint32_t i = 0; i < partitions->count; i++)
+		TRY(partition_drain(&partitions->each[i], intake->layout, set_aside, intake, err));
+	memory_destroy(partitions->memory);
+	*partitions = (PartitionSet){0};
+	return ascent_abandon(&intake->ascent, set_aside, intake, err);
+}
+
+bool
+intake_spill(Intake *intake, GroupSpill *spill, Error *err)
+{
+	const GroupLayout *layout = intake->layout;
+
+	if (!intake->writer)
+		TRY(begin_spilling(intake, spill, err));
+	if (intake->has_apart || layout->column_count == 0)
+	{
+		TRY(group_writer_add_apart(intake->writer, &intake->table, err));
+		memset(intake->table.groups.data, 0, layout->words * sizeof(uint64_t));
+		intake->has_apart = false;
+	}
+	TRY(empty_table(intake, false, err));
+	arena_free(&intake->table.strings);
+	arena_free(&intake->keep);
+	return true;
+}
+
+bool
+intake_finish_spill(Intake *intake, GroupSpill *spill, Error *err)
+{
+	TRY(intake_spill(intake, spill, err));
+	group_table_free(&intake->table);
+	buffer_free(&intake->code_map.groups);
+	return group_writer_finish(intake->writer, err);
 }

@@ -5,7 +5,7 @@
 #ifndef DRILL_AGGREGATE_METHODS_H
 #define DRILL_AGGREGATE_METHODS_H
 
-#include "operator/aggregate/function.h"
+#include "operator/aggregate/collection.h"
 
 /* The rows of a batch that pass the filter and have no NULL in a strict argument; at least one. */
 typedef struct Update
@@ -55,6 +55,9 @@ typedef struct AggregateMethods
 
 	/* out comes flat and canonical, with room for the values and a 0 in nulls for each. */
 	bool (*finish)(const Finish *finish, Vector *out, Error *err);
+
+	/* A null pointer unless states point to memory. */
+	Collection (*describe_collection)(const Accumulator *accumulator, Memory *memory);
 } AggregateMethods;
 
 /* Each gives the methods for a call of its functions, or null if the arguments do not suit. */
@@ -65,6 +68,19 @@ const AggregateMethods *extreme_methods(const Accumulator *accumulator);
 const AggregateMethods *moments_methods(const Accumulator *accumulator);
 const AggregateMethods *concatenate_methods(const Accumulator *accumulator);
 const AggregateMethods *ordered_set_methods(const Accumulator *accumulator);
+
+/* A long string is copied to room, which later ones reuse if they fit.  See StateString. */
+typedef struct ChosenValue
+{
+	Cell value;
+	char *room;
+	uint32_t room_size;
+	bool has_rows;
+} ChosenValue;
+_Static_assert(offsetof(ChosenValue, room) == offsetof(StateString, room), "must start alike");
+
+MUST_CHECK bool chosen_value_set(ChosenValue *state, const Cell *value, Layout layout, Arena *keep,
+								 Error *err);
 
 bool extreme_holds_string(const Accumulator *accumulator);
 

@@ -233,13 +233,13 @@ const AggregateMethods *
 moments_methods(const Accumulator *accumulator)
 {
 	static const AggregateMethods methods[] = {
-		{MOMENTS_OF_ONE_SIZE, 1, one_update, moments_merge, moments_finish},
-		{sizeof(Moments), 2, two_update, moments_merge, moments_finish},
-		{MOMENTS_OF_ONE_SIZE, 1, parts_update, moments_merge, moments_finish},
-		{sizeof(Moments), 1, parts_update, moments_merge, moments_finish},
+		{MOMENTS_OF_ONE_SIZE, 1, one_update, moments_merge, moments_finish, NULL},
+		{sizeof(Moments), 2, two_update, moments_merge, moments_finish, NULL},
+		{MOMENTS_OF_ONE_SIZE, 1, parts_update, moments_merge, moments_finish, NULL},
+		{sizeof(Moments), 1, parts_update, moments_merge, moments_finish, NULL},
 	};
-	static const AggregateMethods mean = {MOMENTS_OF_ONE_SIZE, 1, mean_update, moments_merge,
-										  moments_finish};
+	static const AggregateMethods mean = {MOMENTS_OF_ONE_SIZE, 1,	mean_update, moments_merge,
+										  moments_finish,	   NULL};
 	AggregateId function = accumulator->call->function;
 	bool of_two = function == AGG_CO_MOMENTS || function == AGG_MERGE_CO_MOMENTS;
 	bool of_parts = function == AGG_MERGE_MOMENTS || function == AGG_MERGE_CO_MOMENTS;

@@ -3,9 +3,11 @@
  *		percentile_cont, percentile_disc and mode.
  *
  * A group keeps its values: as ordinals if they have them, else as Cells.  A
- * percentile of ordinals is found without sorting.
+ * percentile of ordinals is found without sorting.  A group that has been
+ * spilled keeps only their number, and picks what it needs as they pass by.
  */
 #include <math.h>
+#include <stdlib.h>
 
 #include "expr/datetime/arithmetic.h"
 #include "operator/aggregate/methods.h"
@@ -22,6 +24,30 @@ typedef struct OrderedSet
 	bool has_fractions;
 } OrderedSet;
 
+typedef struct RankedValue
+{
+	size_t rank; /* in ascending order */
+	Cell value;
+} RankedValue;
+
+/* Sees the values of a spilled group in ascending order. */
+typedef struct PassingSet
+{
+	OrderedSet set; /* whose list has a count, and no chunks */
+	size_t passed;
+
+	/* For percentiles: those that are wanted, by rank. */
+	RankedValue *picks;
+	size_t pick_count;
+	size_t next_pick;
+
+	/* For mode. */
+	ChosenValue last;
+	ChosenValue best;
+	size_t last_length;
+	size_t best_length;
+} PassingSet;
+
 /* Reads the values of one group after another by rank. */
 typedef struct Ranking
 {
@@ -31,7 +57,8 @@ typedef struct Ranking
 	Buffer room;
 
 	const RecordList *values;
-	const void **sorted; /* null for ordinals */
+	const void **sorted;	   /* null for ordinals */
+	const PassingSet *passing; /* in place of those, if the group was spilled */
 } Ranking;
 
 static bool
@@ -128,18 +155,17 @@ compare_values(const void *a, const void *b, const void *context)
 }
 
 static bool
-ranking_start(Ranking *ranking, const RecordList *values, Error *err)
+ranking_start(Ranking *ranking, Error *err)
 {
 	const Accumulator *accumulator = ranking->accumulator;
 	RecordOrder order = {NULL, compare_values, ranking};
 
-	ranking->values = values;
 	if (layout_has_ordinals(ranking->layout))
 		return fragment_check(accumulator->fragment, err);
 	if (accumulator->call->function == AGG_MODE && type_equality_is_bitwise(accumulator->type))
 		order.word = value_hash;
-	ranking->sorted =
-		record_list_sort(values, sizeof(Cell), order, accumulator->fragment, &ranking->room, err);
+	ranking->sorted = record_list_sort(ranking->values, sizeof(Cell), order, accumulator->fragment,
+									   &ranking->room, err);
 	return ranking->sorted != NULL;
 }
 
@@ -149,17 +175,57 @@ ranking_free(Ranking *ranking)
 	buffer_free(&ranking->room);
 }
 
-/* The values of two ranks, from 0 in the call's order, that are the same or adjacent. */
+/* Where a percentile lies: at a rank in ascending order, or some share of the way to the next. */
+typedef struct Place
+{
+	size_t ranks[2];
+	double share;
+} Place;
+
+static bool
+find_place(const Accumulator *accumulator, size_t count, double fraction, Place *out, Error *err)
+{
+	double place = fraction * ((double) count - 1);
+
+	if (!(fraction >= 0 && fraction <= 1))
+		return error_bad_plan(err, "a percentile is not between 0 and 1");
+	if (accumulator->call->function == AGG_PERCENTILE_DISC)
+		place = MAX(ceil(fraction * (double) count), 1) - 1;
+	*out = (Place){{(size_t) floor(place), (size_t) ceil(place)}, place - floor(place)};
+	for (int i = 0; i < 2 && accumulator->call->order[0]->descending; i++)
+		out->ranks[i] = count - 1 - out->ranks[i];
+	return true;
+}
+
+static int
+compare_ranks(const void *a, const void *b)
+{
+	size_t first = ((const RankedValue *) a)->rank;
+	size_t second = ((const RankedValue *) b)->rank;
+
+	return (first > second) - (first < second);
+}
+
+static Cell
+picked_value(const PassingSet *set, size_t rank)
+{
+	const RankedValue *pick = bsearch(&(RankedValue){.rank = rank}, set->picks, set->pick_count,
+									  sizeof *pick, compare_ranks);
+
+	return pick->value;
+}
+
+/* The values of two ranks that are the same or adjacent. */
 static bool
 values_at(Ranking *ranking, size_t first, size_t second, Cell values[2], Error *err)
 {
-	size_t last = ranking->values->count - 1;
 	int64_t ordinals[2];
 
-	if (ranking->accumulator->call->order[0]->descending)
+	if (ranking->passing)
 	{
-		first = last - first;
-		second = last - second;
+		values[0] = picked_value(ranking->passing, first);
+		values[1] = picked_value(ranking->passing, second);
+		return true;
 	}
 	if (ranking->sorted)
 	{
@@ -191,18 +257,13 @@ move_towards(Cell *value, const Cell *goal, double share, Layout layout, Error *
 static bool
 percentile(Ranking *ranking, double fraction, Cell *out, Error *err)
 {
-	double count = (double) ranking->values->count;
-	double place = fraction * (count - 1);
 	Cell values[2];
+	Place place;
 
-	if (!(fraction >= 0 && fraction <= 1))
-		return error_bad_plan(err, "a percentile is not between 0 and 1");
-	if (ranking->accumulator->call->function == AGG_PERCENTILE_DISC)
-		place = MAX(ceil(fraction * count), 1) - 1;
-	TRY(values_at(ranking, (size_t) floor(place), (size_t) ceil(place), values, err));
+	TRY(find_place(ranking->accumulator, ranking->values->count, fraction, &place, err));
+	TRY(values_at(ranking, place.ranks[0], place.ranks[1], values, err));
 	*out = values[0];
-	return place == floor(place) ||
-		   move_towards(out, &values[1], place - floor(place), ranking->layout, err);
+	return place.share == 0 || move_towards(out, &values[1], place.share, ranking->layout, err);
 }
 
 static bool
@@ -282,7 +343,22 @@ most_common_ordinal(Ranking *ranking, Cell *out, Error *err)
 }
 
 static bool
-ordered_set_finish(const Finish *finish, Vector *out, Error *err)
+find_result(Ranking *ranking, const OrderedSet *set, Cell *out, Error *err)
+{
+	const Accumulator *accumulator = ranking->accumulator;
+
+	if (accumulator->call->function != AGG_MODE)
+		return accumulator->type.id == TYPE_ARRAY
+				   ? percentiles(ranking, &set->fractions.string, out, err)
+				   : percentile(ranking, set->fractions.float64, out, err);
+	if (!ranking->passing && !ranking->sorted)
+		return most_common_ordinal(ranking, out, err);
+	*out = ranking->passing ? ranking->passing->best.value : most_common(ranking);
+	return true;
+}
+
+static bool
+finish_sets(const Finish *finish, bool are_passing, Vector *out, Error *err)
 {
 	const Accumulator *accumulator = finish->accumulator;
 	SCOPED(ranking_free)
@@ -301,25 +377,169 @@ ordered_set_finish(const Finish *finish, Vector *out, Error *err)
 			finish_store_null(out, i);
 			continue;
 		}
-		TRY(ranking_start(&ranking, &set->values, err));
-		if (accumulator->call->function == AGG_MODE && !ranking.sorted)
-			TRY(most_common_ordinal(&ranking, &result, err));
-		else if (accumulator->call->function == AGG_MODE)
-			result = most_common(&ranking);
-		else if (accumulator->type.id == TYPE_ARRAY)
-			TRY(percentiles(&ranking, &set->fractions.string, &result, err));
+		ranking.values = &set->values;
+		if (are_passing)
+			ranking.passing = (const PassingSet *) set;
 		else
-			TRY(percentile(&ranking, set->fractions.float64, &result, err));
+			TRY(ranking_start(&ranking, err));
+		TRY(find_result(&ranking, set, &result, err));
 		finish_store(out, i, &result);
 	}
 	return true;
 }
 
+static bool
+ordered_set_finish(const Finish *finish, Vector *out, Error *err)
+{
+	return finish_sets(finish, false, out, err);
+}
+
+static bool
+passing_finish(const Finish *finish, Vector *out, Error *err)
+{
+	return finish_sets(finish, true, out, err);
+}
+
+static bool
+want_percentile(const Accumulator *accumulator, PassingSet *set, double fraction, Error *err)
+{
+	Place place;
+
+	TRY(find_place(accumulator, set->set.values.count, fraction, &place, err));
+	set->picks[set->pick_count++].rank = place.ranks[0];
+	set->picks[set->pick_count++].rank = place.ranks[1];
+	return true;
+}
+
+static bool
+list_wanted_ranks(const Accumulator *accumulator, PassingSet *set, Arena *keep, Error *err)
+{
+	const Cell *fractions = &set->set.fractions;
+	bool is_array = accumulator->type.id == TYPE_ARRAY;
+	size_t most = is_array ? array_count(&fractions->string) : 1;
+
+	TRY(set->picks = arena_alloc(keep, 2 * most * sizeof *set->picks, err));
+	if (is_array)
+	{
+		ArrayCursor cursor = array_cursor(&fractions->string, LAYOUT_FLOAT64);
+		Cell fraction;
+
+		for (bool is_null; array_cursor_next(&cursor, &fraction, &is_null);)
+			TRY(is_null || want_percentile(accumulator, set, fraction.float64, err));
+	}
+	else
+		TRY(want_percentile(accumulator, set, fractions->float64, err));
+	qsort(set->picks, set->pick_count, sizeof *set->picks, compare_ranks);
+	return true;
+}
+
+static bool
+pass_for_percentiles(const Update *update, PassingSet *set, Cell value, Layout layout, Error *err)
+{
+	if (set->passed == 0)
+		TRY(list_wanted_ranks(update->accumulator, set, update->arenas.keep, err));
+	for (; set->next_pick < set->pick_count && set->picks[set->next_pick].rank == set->passed;
+		 set->next_pick++)
+	{
+		if (layout == LAYOUT_STRING)
+			TRY(string_keep(&value.string, update->arenas.keep, err));
+		set->picks[set->next_pick].value = value;
+	}
+	set->passed++;
+	return true;
+}
+
+static bool
+pass_for_mode(const Update *update, PassingSet *set, Cell value, Layout layout, Error *err)
+{
+	const Accumulator *accumulator = update->accumulator;
+
+	/* A collation ties equal bytes alone, so none is needed. */
+	if (!set->last.has_rows || accumulator->compare(&value, &set->last.value, NULL) != 0)
+	{
+		TRY(chosen_value_set(&set->last, &value, layout, update->arenas.keep, err));
+		set->last_length = 0;
+	}
+	if (++set->last_length + accumulator->call->order[0]->descending <= set->best_length)
+		return true;
+	set->best_length = set->last_length;
+	return chosen_value_set(&set->best, &value, layout, update->arenas.keep, err);
+}
+
+static bool
+passing_update(const Update *update, Error *err)
+{
+	Vector values = update_canonical_arg(update, 0);
+
+	for (uint32_t i = 0; i < update->rows; i++)
+	{
+		PassingSet *set = STATE_AT(PassingSet, update->states, update->groups[i]);
+
+		if (vector_is_null(&values, i))
+		{
+			Vector fractions = update_column(update, 1);
+
+			set->set.fractions = vector_cell(&fractions, i);
+			TRY(string_keep(&set->set.fractions.string, update->arenas.keep, err));
+		}
+		else if (update->accumulator->call->function == AGG_MODE)
+			TRY(pass_for_mode(update, set, vector_cell(&values, i), values.layout, err));
+		else
+			TRY(pass_for_percentiles(update, set, vector_cell(&values, i), values.layout, err));
+	}
+	return true;
+}
+
+/* An array of fractions goes in a second field, of a row whose NULL value sorts first. */
+static bool
+ordered_set_unload(const Accumulator *accumulator, void *state, RowSink *sink, Error *err)
+{
+	OrderedSet *set = state;
+	RecordList values = set->values;
+	Layout layout = type_layout(accumulator->arg_types[0]);
+	bool has_ordinals = layout_has_ordinals(layout);
+	const struct RecordChunk *chunk = NULL;
+	Cell fields[2] = {[1] = set->fractions};
+
+	set->values = (RecordList){.count = values.count};
+	if (accumulator->type.id == TYPE_ARRAY)
+	{
+		set->fractions = (Cell){.int128 = 0};
+		TRY(values.count == 0 || sink->put(sink, fields, (uint8_t[]){1, 0}, err));
+	}
+	for (const char *record, *end; record_list_next_chunk(&values, &chunk, &record, &end);)
+		for (; record < end; record += has_ordinals ? sizeof(int64_t) : sizeof(Cell))
+		{
+			fields[0] = has_ordinals ? ordinal_to_cell(*(const int64_t *) record, layout)
+									 : *(const Cell *) record;
+			TRY(sink->put(sink, fields, (uint8_t[]){0, 1}, err));
+		}
+	return true;
+}
+
+static Collection
+ordered_set_collection(const Accumulator *accumulator, Memory *memory)
+{
+	static const AggregateMethods passing = {
+		.state_size = sizeof(PassingSet), .update = passing_update, .finish = passing_finish};
+	SortKey *key = MEMORY_NEW(memory, SortKey, 1);
+	Collection collection = {
+		.fields = {accumulator->arg_types, accumulator->type.id == TYPE_ARRAY ? 2 : 1, key, 1},
+		.unload = ordered_set_unload,
+		.resumed = *accumulator};
+
+	key->nulls_first = true;
+	key->collation = sort_key_collation(accumulator->arg_types[0], accumulator->collation);
+	collection.resumed.methods = &passing;
+	return collection;
+}
+
 const AggregateMethods *
 ordered_set_methods(const Accumulator *accumulator)
 {
-	static const AggregateMethods methods = {sizeof(OrderedSet), 2, ordered_set_update,
-											 ordered_set_merge, ordered_set_finish};
+	static const AggregateMethods methods = {sizeof(OrderedSet), 2,
+											 ordered_set_update, ordered_set_merge,
+											 ordered_set_finish, ordered_set_collection};
 	const Drill__AggregateCall *call = accumulator->call;
 	DataType value = accumulator->arg_types[0];
 	DataType fractions = accumulator->arg_types[1];

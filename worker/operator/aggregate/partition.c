@@ -5,7 +5,6 @@
 #include "operator/aggregate/partition.h"
 
 /* A chunk is a share of what its partition already holds, so little is left unused. */
-#define LEAST_CHUNK_BYTES ((size_t) 8 << 10)
 #define MOST_CHUNK_BYTES ((size_t) 256 << 10)
 #define CHUNK_SHARE 4
 
@@ -19,7 +18,8 @@ typedef struct PartitionChunk
 {
 	struct PartitionChunk *next;
 	size_t size;
-	uint32_t count; /* set once another chunk follows */
+	uint32_t count;	   /* set once another chunk follows */
+	uintptr_t old_end; /* on disk: the address that its strings ended at */
 	uint64_t words[];
 } PartitionChunk;
 
@@ -33,18 +33,89 @@ chunk_groups(const Partition *partition, PartitionChunk *chunk, const GroupLayou
 	return (GroupRows){chunk->words, layout->words, count};
 }
 
-static bool
-add_chunk(Partition *partition, const GroupLayout *layout, size_t needed, Memory *memory,
-		  Error *err)
+PartitionSet
+partition_set_create(const GroupLayout *layout, int bits, size_t least_chunk_bytes, Memory *memory)
 {
-	PartitionChunk *last = partition->last;
-	PartitionChunk *chunk;
-	size_t size = LEAST_CHUNK_BYTES;
+	PartitionSet set = {.layout = layout,
+						.memory = memory,
+						.each = MEMORY_NEW(memory, Partition, 1 << bits),
+						.count = 1 << bits,
+						.least_chunk_bytes = (size_t) 1
+											 << (63 - __builtin_clzll(least_chunk_bytes))};
 
+	if (bits > 0)
+	{
+		set.multiplier = 1;
+		set.shift = 64 - bits;
+	}
+	return set;
+}
+
+/* The strings move down to the groups, so that no gap is written. */
+static bool
+write_chunk(const PartitionSet *set, Partition *partition, Error *err)
+{
+	PartitionChunk *chunk = partition->last;
+	char *end = (char *) chunk + chunk->size;
+	size_t string_bytes = end - partition->end;
+
+	chunk->count = chunk_groups(partition, chunk, set->layout).count;
+	chunk->old_end = (uintptr_t) end;
+	memmove(partition->next, partition->end, string_bytes);
+	TRY(spill_write(set->files[partition - set->each], chunk,
+					partition->next + string_bytes - (char *) chunk, NULL, err));
+	partition_free(partition);
+	return true;
+}
+
+bool
+partition_set_finish(PartitionSet *set, Error *err)
+{
+	for (uint32_t i = 0; i < set->count; i++)
+		if (set->each[i].last)
+			TRY(write_chunk(set, &set->each[i], err));
+	memory_free(set->each);
+	*set = (PartitionSet){0};
+	return true;
+}
+
+bool
+partition_read(SpillFile *file, size_t block, const GroupLayout *layout, Buffer *buffer,
+			   GroupRows *out, Error *err)
+{
+	PartitionChunk *chunk;
+	const char *end;
+
+	TRY(spill_read_buffer(file, block, buffer, err));
+	chunk = (PartitionChunk *) buffer->data;
+	end = buffer->data + buffer->size;
+	*out = (GroupRows){chunk->words, layout->words, chunk->count};
+	for (uint32_t i = 0; layout->strings > 0 && i < out->count; i++)
+		for (uint32_t string = 0; string < layout->strings; string++)
+		{
+			StringView *view = group_layout_string(layout, group_rows_at(*out, i), string);
+
+			if (view->length > STRING_INLINE)
+				view->pointer = end - (chunk->old_end - (uintptr_t) view->pointer);
+		}
+	return true;
+}
+
+static bool
+add_chunk(const PartitionSet *set, Partition *partition, size_t needed, Error *err)
+{
+	const GroupLayout *layout = set->layout;
+	size_t size = set->least_chunk_bytes;
+	PartitionChunk *last;
+	PartitionChunk *chunk;
+
+	if (set->files && partition->last)
+		TRY(write_chunk(set, partition, err));
+	last = partition->last;
 	while (size < MOST_CHUNK_BYTES && size * CHUNK_SHARE < partition->closed_bytes)
 		size *= 2;
 	size = MAX(size - BLOCK_OVERHEAD, sizeof *chunk + needed);
-	TRY(chunk = memory_alloc(memory, size, err));
+	TRY(chunk = memory_alloc(set->memory, size, err));
 	*chunk = (PartitionChunk){.size = size};
 
 	if (last)
@@ -94,9 +165,13 @@ keep_strings(Partition *partition, const GroupLayout *layout, uint64_t *group, u
 }
 
 static ALWAYS_INLINE bool
-scatter_shaped(Partition *partitions, const GroupLayout *layout, GroupRows groups, Memory *memory,
-			   uint32_t plain_words, uint32_t strings, Error *err)
+scatter_shaped(const PartitionSet *set, GroupRows groups, uint32_t plain_words, uint32_t strings,
+			   Error *err)
 {
+	const GroupLayout *layout = set->layout;
+	Partition *partitions = set->each;
+	uint64_t multiplier = set->multiplier;
+	int shift = set->shift;
 	bool holds_hash = strings > 0 && layout->key_strings > 0;
 	size_t group_bytes = groups.stride * sizeof(uint64_t);
 
@@ -104,12 +179,12 @@ scatter_shaped(Partition *partitions, const GroupLayout *layout, GroupRows group
 	{
 		uint64_t *group = group_rows_at(groups, i);
 		uint64_t hash = group_key_hash(group, plain_words, holds_hash);
-		Partition *partition = &partitions[hash >> (64 - PARTITION_BITS)];
+		Partition *partition = &partitions[hash * multiplier >> shift];
 		size_t needed = group_bytes + GROUP_COPY_SLACK + long_string_bytes(layout, group, strings);
 		char *copy;
 
 		if (UNLIKELY((size_t) (partition->end - partition->next) < needed))
-			TRY(add_chunk(partition, layout, needed, memory, err));
+			TRY(add_chunk(set, partition, needed, err));
 		copy = partition->next;
 		partition->next = copy + group_bytes;
 		__builtin_prefetch(copy + PREFETCH_BYTES, 1);
@@ -120,17 +195,17 @@ scatter_shaped(Partition *partitions, const GroupLayout *layout, GroupRows group
 }
 
 bool
-partition_scatter(Partition *partitions, const GroupLayout *layout, GroupRows groups,
-				  Memory *memory, Error *err)
+partition_scatter(const PartitionSet *set, GroupRows groups, Error *err)
 {
+	const GroupLayout *layout = set->layout;
+
 	if (layout->strings > 0)
-		return scatter_shaped(partitions, layout, groups, memory, layout->plain_words,
-							  layout->strings, err);
+		return scatter_shaped(set, groups, layout->plain_words, layout->strings, err);
 	if (layout->plain_words == 1)
-		return scatter_shaped(partitions, layout, groups, memory, 1, 0, err);
+		return scatter_shaped(set, groups, 1, 0, err);
 	if (layout->plain_words == 2)
-		return scatter_shaped(partitions, layout, groups, memory, 2, 0, err);
-	return scatter_shaped(partitions, layout, groups, memory, layout->plain_words, 0, err);
+		return scatter_shaped(set, groups, 2, 0, err);
+	return scatter_shaped(set, groups, layout->plain_words, 0, err);
 }
 
 size_t
@@ -151,6 +226,22 @@ partition_merge(const Partition *partition, GroupTable *table, StateArenas arena
 		TRY(group_table_merge(table, chunk_groups(partition, chunk, table->layout), arenas, err));
 		arena_reset(arenas.scratch);
 	}
+	return true;
+}
+
+bool
+partition_drain(Partition *partition, const GroupLayout *layout, GroupSink sink, void *argument,
+				Error *err)
+{
+	while (partition->first)
+	{
+		PartitionChunk *chunk = partition->first;
+
+		TRY(sink(argument, chunk_groups(partition, chunk, layout), err));
+		partition->first = chunk->next;
+		memory_free(chunk);
+	}
+	*partition = (Partition){0};
 	return true;
 }
 

@@ -30,7 +30,7 @@ record_list_add(RecordList *list, size_t size, Arena *keep, Error *err)
 	return list->next - size;
 }
 
-/* Takes over the records of tail, which is not to be used again. */
+/* Takes over the records of tail, which is not to be used again.  Lists with no chunks add counts. */
 void record_list_join(RecordList *list, const RecordList *tail);
 
 /* Reads a list a chunk at a time: start with *chunk null.  False at the end. */

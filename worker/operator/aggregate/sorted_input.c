@@ -171,6 +171,44 @@ sorted_finish(const Finish *finish, Vector *out, Error *err)
 	return replay_finish(&replay, out, err);
 }
 
+static bool
+sorted_unload(const Accumulator *accumulator, void *state, RowSink *sink, Error *err)
+{
+	const SortedInput *input = accumulator->detail;
+	RecordList list = *(RecordList *) state;
+	const struct RecordChunk *chunk = NULL;
+
+	*(RecordList *) state = (RecordList){0};
+	for (const char *record, *end; record_list_next_chunk(&list, &chunk, &record, &end);)
+		for (; record < end; record += input->record_size)
+			TRY(sink->put(sink, (const Cell *) record, record_nulls(input, record), err));
+	return true;
+}
+
+static Collection
+sorted_collection(const Accumulator *accumulator, Memory *memory)
+{
+	const SortedInput *input = accumulator->detail;
+	DataType *types = MEMORY_NEW(memory, DataType, input->field_count);
+	SortKey *keys = MEMORY_NEW(memory, SortKey, input->order_count);
+
+	for (uint32_t i = 0; i < input->field_count; i++)
+		types[i] = input->fields[i].type;
+	for (uint32_t i = 0; i < input->order_count; i++)
+	{
+		const FieldOrder *order = &input->order[i];
+
+		keys[i] = (SortKey){.column = order->field,
+							.descending = order->descending,
+							.nulls_first = order->nulls_first,
+							.collation = sort_key_collation(types[order->field], order->collation)};
+	}
+	return (Collection){.fields = {types, input->field_count, keys, input->order_count},
+						.drops_repeats = accumulator->call->distinct,
+						.unload = sorted_unload,
+						.resumed = input->plain};
+}
+
 static uint32_t
 find_field(SortedInput *input, uint32_t column, const DataType *input_types)
 {
@@ -202,9 +240,9 @@ sorted_input_bind(Accumulator *out, const Accumulator *plain, const Operator *se
 				  const DataType *input_types, Error *err)
 {
 	static const AggregateMethods methods[ACCUMULATOR_MOST_ARGS + 1] = {
-		{sizeof(RecordList), 0, sorted_update, sorted_merge, sorted_finish},
-		{sizeof(RecordList), 1, sorted_update, sorted_merge, sorted_finish},
-		{sizeof(RecordList), 2, sorted_update, sorted_merge, sorted_finish},
+		{sizeof(RecordList), 0, sorted_update, sorted_merge, sorted_finish, sorted_collection},
+		{sizeof(RecordList), 1, sorted_update, sorted_merge, sorted_finish, sorted_collection},
+		{sizeof(RecordList), 2, sorted_update, sorted_merge, sorted_finish, sorted_collection},
 	};
 	const Drill__AggregateCall *call = plain->call;
 	SortedInput *input = MEMORY_NEW(self->memory, SortedInput, 1);

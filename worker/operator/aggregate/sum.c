@@ -349,14 +349,40 @@ wide_finish(const Finish *finish, Vector *out, Error *err)
 	return numeric_to_vector(totals, nulls, finish->count, finish->scratch, out, err);
 }
 
+/* Only a total that needs GMP's limbs has to leave. */
+static bool
+wide_unload(const Accumulator *accumulator, void *argument, RowSink *sink, Error *err)
+{
+	WideSum *state = argument;
+	Numeric total = state->sum.total;
+	Vector text;
+
+	state->sum = (NumericSum){.total = total};
+	if (total.kind != NUMERIC_BIG)
+		return true;
+	*state = (WideSum){0};
+	TRY(numeric_to_vector(&total, NULL, 1, sink->scratch, &text, err));
+	text = vector_canonical(&text, accumulator->type, 1, sink->scratch);
+	return sink->put(sink, text.values, &(uint8_t){0}, err);
+}
+
+static Collection
+wide_collection(const Accumulator *accumulator, Memory *memory)
+{
+	return (Collection){.fields = {.types = &accumulator->type, .width = 1},
+						.unload = wide_unload,
+						.resumed = *accumulator};
+}
+
 const AggregateMethods *
 sum_methods(const Accumulator *accumulator)
 {
-	static const AggregateMethods word = {sizeof(uint64_t), 1, word_update, word_merge,
-										  word_finish};
-	static const AggregateMethods narrow = {sizeof(Int128), 1, narrow_update, narrow_merge,
-											narrow_finish};
-	static const AggregateMethods wide = {sizeof(WideSum), 1, wide_update, wide_merge, wide_finish};
+	static const AggregateMethods word = {sizeof(uint64_t), 1,			 word_update,
+										  word_merge,		word_finish, NULL};
+	static const AggregateMethods narrow = {sizeof(Int128), 1,	 narrow_update, narrow_merge,
+											narrow_finish,	NULL};
+	static const AggregateMethods wide = {sizeof(WideSum), 1,			wide_update,
+										  wide_merge,	   wide_finish, wide_collection};
 	DataType type = accumulator->type;
 	DataType arg = accumulator->arg_types[0];
 

@@ -366,3 +366,21 @@ row_sort(const Operator *owner, const RowTable *table, const SortKey *keys, size
 	memory_destroy(memory);
 	return sorted;
 }
+
+size_t
+row_sort_bytes_per_row(RowOrder order)
+{
+	size_t sorting = 2 * (sizeof(uint64_t) + sizeof(uint32_t));
+	size_t copying = 0;
+
+	/* Strings may be ranked through a hash table first. */
+	for (size_t i = 0; i < order.key_count; i++)
+	{
+		Layout layout = type_layout(order.types[order.keys[i].column]);
+
+		sorting += layout_width(layout) * (layout == LAYOUT_STRING ? 2 : 1);
+	}
+	for (uint32_t i = 0; i < order.width; i++)
+		copying += layout_width(type_layout(order.types[i]));
+	return MAX(sorting, copying);
+}

@@ -24,4 +24,7 @@ typedef enum RowBreak
 MUST_CHECK bool row_sort(const Operator *owner, const RowTable *table, const SortKey *keys,
 						 size_t key_count, uint32_t **rows, uint8_t **breaks, Error *err);
 
+/* About the most that it takes, besides a store, to make a table of its rows and sort that. */
+size_t row_sort_bytes_per_row(RowOrder order);
+
 #endif

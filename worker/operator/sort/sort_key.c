@@ -9,12 +9,20 @@
 #include "operator/sort/sort_kernels.h"
 #include "vector/vector_kernels.h"
 
+const Collation *
+sort_key_collation(DataType type, const Collation *collation)
+{
+	bool is_text = type.id == TYPE_TEXT || type.id == TYPE_BPCHAR;
+
+	return is_text && !collation_is_bytewise(collation) ? collation : NULL;
+}
+
 bool
 sort_keys_decode(const Operator *owner, Drill__SortKey *const *messages, size_t count, SortKey *out,
 				 Error *err)
 {
 	const Environment *environment = fragment_setup(owner->fragment)->environment;
-	const Operator *input = owner->inputs[0];
+	const Operator *input = owner->plan->n_inputs > 0 ? owner->inputs[0] : owner;
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -27,12 +35,10 @@ sort_keys_decode(const Operator *owner, Drill__SortKey *const *messages, size_t 
 		if (!comparator_for(type))
 			return error_bad_plan(err, "a sort key's type has no order");
 		TRY(environment_collation(environment, message->collation, &collation, err));
-		if ((type.id != TYPE_TEXT && type.id != TYPE_BPCHAR) || collation_is_bytewise(collation))
-			collation = NULL;
 		out[i] = (SortKey){.column = message->column,
 						   .descending = message->descending,
 						   .nulls_first = message->nulls_first,
-						   .collation = collation};
+						   .collation = sort_key_collation(type, collation)};
 	}
 	return true;
 }

@@ -16,7 +16,19 @@ typedef struct SortKey
 	const Collation *collation; /* a null pointer wherever bytes decide */
 } SortKey;
 
-/* Checks the plan's keys against the owner's first input. */
+/* Rows of some types, and the keys that order them. */
+typedef struct RowOrder
+{
+	const DataType *types;
+	uint32_t width;
+	const SortKey *keys;
+	size_t key_count;
+} RowOrder;
+
+/* A key's collation: the given one, or a null pointer where it changes nothing. */
+const Collation *sort_key_collation(DataType type, const Collation *collation);
+
+/* Checks the plan's keys against the owner's first input, or its own columns if it has none. */
 MUST_CHECK bool sort_keys_decode(const Operator *owner, Drill__SortKey *const *messages,
 								 size_t count, SortKey *out, Error *err);
 

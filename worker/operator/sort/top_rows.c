@@ -135,3 +135,10 @@ top_rows_add(TopRows *top, const Batch *batch, Arena *scratch, Error *err)
 	}
 	return keep_rows(top, batch, picks, count, scratch, err);
 }
+
+void
+top_rows_forget_bound(TopRows *top)
+{
+	memory_free(top->bounds);
+	top->bounds = NULL;
+}

@@ -24,4 +24,7 @@ typedef struct TopRows
 
 MUST_CHECK bool top_rows_add(TopRows *top, const Batch *batch, Arena *scratch, Error *err);
 
+/* For when the store is emptied. */
+void top_rows_forget_bound(TopRows *top);
+
 #endif
