@@ -42,6 +42,10 @@ struct Conversation
 	Connection *reporter;
 	uint64 reported;
 
+	int queued_at; /* so many workers */
+	void (*queue_changed)(bool is_queued, void *argument);
+	void *queue_argument;
+
 	dlist_head queues[QUEUE_COUNT];
 	QueuedMessage *taken[QUEUE_COUNT];
 };
@@ -195,16 +199,41 @@ conversation_find(uint64 id)
 	return NULL;
 }
 
+void
+conversation_watch_queue(Conversation *conversation,
+						 void (*changed)(bool is_queued, void *argument), void *argument)
+{
+	conversation->queue_changed = changed;
+	conversation->queue_argument = argument;
+}
+
+/* Takes a QUEUED or an ADMITTED, which whoever reads the notices need not expect. */
+static bool
+take_queue_news(Conversation *conversation, Message *message)
+{
+	Drill__MessageKind kind = message->envelope->kind;
+
+	if (kind != DRILL__MESSAGE_KIND__QUEUED && kind != DRILL__MESSAGE_KIND__ADMITTED)
+		return false;
+	message_close(message);
+	conversation->queued_at += kind == DRILL__MESSAGE_KIND__QUEUED ? 1 : -1;
+	if (conversation->queue_changed)
+		conversation->queue_changed(conversation->queued_at > 0, conversation->queue_argument);
+	return true;
+}
+
 /* Messages for a conversation that has ended are normal, and are dropped. */
 static void
 message_route(Connection *connection, Message *message)
 {
 	Conversation *owner = conversation_find(message->envelope->query_id);
 	bool is_batch = message->envelope->kind == DRILL__MESSAGE_KIND__RECORD_BATCH;
-	QueuedMessage *queued =
-		owner ? MemoryContextAllocExtended(owner->context, sizeof *queued, MCXT_ALLOC_NO_OOM)
-			  : NULL;
+	QueuedMessage *queued = NULL;
 
+	if (owner && take_queue_news(owner, message))
+		return;
+	if (owner)
+		queued = MemoryContextAllocExtended(owner->context, sizeof *queued, MCXT_ALLOC_NO_OOM);
 	if (!queued)
 	{
 		/* Its owner need not be the one reading, and must not be left waiting for it. */

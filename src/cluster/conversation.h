@@ -36,6 +36,11 @@ extern Drill__Envelope conversation_envelope(const Conversation *conversation,
 extern void conversation_send(Conversation *conversation, int endpoint,
 							  const Drill__Envelope *envelope, Body body);
 
+/* Has changed called whenever a worker queues the query or admits it. */
+extern void conversation_watch_queue(Conversation *conversation,
+									 void (*changed)(bool is_queued, void *argument),
+									 void *argument);
+
 /* Queues the messages that have come. */
 extern void conversation_collect(Conversation *conversation);
 

@@ -67,6 +67,7 @@ attempt_dispatch(Roster *roster, void *argument)
 	record_attempt(
 		execution->record, roster->attempts - 1,
 		conversation_envelope(execution->conversation, DRILL__MESSAGE_KIND__SETUP).query_id);
+	conversation_watch_queue(execution->conversation, record_queued, execution->record);
 	dispatch_query(wiring, &execution->setup, execution->conversation);
 	record_dispatched(execution->record);
 	plan->roster = NULL;

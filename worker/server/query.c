@@ -168,6 +168,7 @@ proceed(Job *job)
 static void
 proceed_from_queue(void *job)
 {
+	tell(job, DRILL__MESSAGE_KIND__ADMITTED);
 	proceed(job);
 	job_release(job);
 }
@@ -179,6 +180,7 @@ query_enter(Job *job)
 
 	job->unfinished_fragments = job->query->n_fragments;
 	ticket->memory = job->memory;
+	ticket->estimated_work = job->query->estimated_work;
 	ticket->exchange_bytes = switchboard_credit(job->board);
 	ticket->admitted = proceed_from_queue;
 	ticket->argument = job;
@@ -187,6 +189,7 @@ query_enter(Job *job)
 		proceed(job);
 		return;
 	}
+	tell(job, DRILL__MESSAGE_KIND__QUEUED);
 	job_retain(job);
 	if (!admission_queue(ticket))
 		job_release(job);
