@@ -20,9 +20,13 @@
 #define BLOOM_ROOMY_KEYS (1 << 16)
 #define BLOOM_LEAST_BITS 6
 
+/* With more keys than this to a word, most strangers get through. */
+#define BLOOM_MOST_KEYS_PER_WORD 12
+
 typedef enum FilterKind
 {
 	FILTER_NO_VALUES,
+	FILTER_ALL_VALUES,
 	FILTER_BITMAP,
 	FILTER_BLOOM,
 	FILTER_TOP
@@ -97,17 +101,31 @@ fill_bloom_piece(void *argument, uint32_t first, uint32_t count, Error *err)
 	return true;
 }
 
+/* How many bits the number of a word has. */
+static int
+bloom_bits_for(uint32_t rows)
+{
+	uint32_t wanted = rows <= BLOOM_ROOMY_KEYS ? rows : MAX(rows / 3, BLOOM_ROOMY_KEYS);
+
+	return MAX(32 - __builtin_clz(wanted), BLOOM_LEAST_BITS);
+}
+
+static bool
+begin_bloom(RuntimeFilter *filter, int bits, Memory *memory, Error *err)
+{
+	filter->kind = FILTER_BLOOM;
+	filter->bloom.shift = 32 - bits;
+	filter->bloom.words = memory_alloc_zeroed(memory, sizeof(uint32_t) << bits, err);
+	return filter->bloom.words != NULL;
+}
+
 static bool
 build_bloom(RuntimeFilter *filter, const Operator *owner, const Vector *keys, uint32_t rows,
 			Error *err)
 {
-	uint32_t wanted = rows <= BLOOM_ROOMY_KEYS ? rows : MAX(rows / 3, BLOOM_ROOMY_KEYS);
-	int bits = MAX(32 - __builtin_clz(wanted), BLOOM_LEAST_BITS);
 	BloomFill fill = {&filter->bloom, keys};
 
-	filter->kind = FILTER_BLOOM;
-	filter->bloom.shift = 32 - bits;
-	TRY(filter->bloom.words = memory_alloc_zeroed(owner->memory, sizeof(uint32_t) << bits, err));
+	TRY(begin_bloom(filter, bloom_bits_for(rows), owner->memory, err));
 	return pieces_cover(owner, rows, fill_bloom_piece, &fill, err);
 }
 
@@ -136,7 +154,7 @@ build_for_integers(RuntimeFilter *filter, const Operator *owner, const Vector *k
 	}
 	TRY(key_range_measure(owner, keys, rows, &range, err));
 	set_range(&filter->bound, keys->layout, range.least, range.greatest);
-	if (key_range_is_dense(&range))
+	if (key_range_is_dense(&range, owner->memory))
 		return key_bitmap_build(owner, keys, rows, &range, &filter->bitmap, err);
 	return build_bloom(filter, owner, keys, rows, err);
 }
@@ -168,6 +186,85 @@ runtime_filter_for_keys(const Operator *owner, DataType type, const Vector *keys
 	if (key_is_integer(keys) && bounds_apply(type))
 		return build_for_integers(filter, owner, keys, rows, bitmap, err);
 	return build_bloom(filter, owner, keys, rows, err);
+}
+
+void
+key_survey_merge(KeySurvey *survey, const KeySurvey *other)
+{
+	if (other->values > 0)
+	{
+		survey->least = survey->values > 0 ? MIN(survey->least, other->least) : other->least;
+		survey->greatest =
+			survey->values > 0 ? MAX(survey->greatest, other->greatest) : other->greatest;
+	}
+	survey->values += other->values;
+	survey->has_null |= other->has_null;
+}
+
+void
+key_survey_add(KeySurvey *survey, const Vector *keys, uint32_t rows)
+{
+	KeySurvey batch = {rows, false, INT64_MAX, INT64_MIN};
+
+	for (uint32_t row = 0; keys->nulls && row < rows; row++)
+		batch.values -= keys->nulls[row];
+	batch.has_null = batch.values < rows;
+	if (key_is_integer(keys))
+		key_kernels()->range(keys, rows, &batch.least, &batch.greatest);
+	key_survey_merge(survey, &batch);
+}
+
+bool
+runtime_filter_begin(const Operator *owner, DataType type, const KeySurvey *survey,
+					 bool nulls_match, size_t most_bytes, RuntimeFilter **out, Error *err)
+{
+	RuntimeFilter *filter = *out = MEMORY_NEW(owner->memory, RuntimeFilter, 1);
+	KeyRange range = {survey->least, survey->greatest, MIN(survey->values, UINT32_MAX)};
+	Vector keys = {.layout = type_layout(type)};
+	int bits;
+
+	filter->type = type;
+	filter->bound.rejects_nulls = !(nulls_match && survey->has_null);
+	filter->bound.rejects_values = survey->values == 0;
+	if (filter->bound.rejects_values)
+		return true;
+	if (key_is_integer(&keys) && bounds_apply(type))
+	{
+		filter->kind = FILTER_BITMAP;
+		set_range(&filter->bound, keys.layout, range.least, range.greatest);
+		if (key_range_is_dense(&range, owner->memory) &&
+			((uint64_t) range.greatest - range.least) / 8 <= most_bytes)
+			return key_bitmap_begin(&filter->bitmap, &range, owner->memory, err);
+	}
+
+	filter->kind = FILTER_ALL_VALUES;
+	for (bits = bloom_bits_for(range.count); bits > BLOOM_LEAST_BITS; bits--)
+		if (sizeof(uint32_t) << bits <= most_bytes)
+			break;
+	return survey->values >> bits >= BLOOM_MOST_KEYS_PER_WORD ||
+		   begin_bloom(filter, bits, owner->memory, err);
+}
+
+bool
+runtime_filter_wants_keys(const RuntimeFilter *filter)
+{
+	return filter->kind == FILTER_BITMAP || filter->kind == FILTER_BLOOM;
+}
+
+void
+runtime_filter_add(RuntimeFilter *filter, const Vector *keys, uint32_t rows)
+{
+	if (filter->kind == FILTER_BITMAP)
+		key_bitmap_add(&filter->bitmap, keys, rows);
+	else if (filter->kind == FILTER_BLOOM)
+		fill_bloom_piece(&(BloomFill){&filter->bloom, keys}, 0, rows, NULL);
+}
+
+void
+runtime_filter_end(RuntimeFilter *filter)
+{
+	if (filter->kind == FILTER_BITMAP)
+		key_bitmap_end(&filter->bitmap);
 }
 
 RuntimeFilter *
@@ -312,8 +409,8 @@ runtime_filter_select(RuntimeFilter *filter, const Vector *values, uint32_t rows
 	if (filter->kind == FILTER_TOP)
 		return select_for_top(filter, values, rows, arena, out);
 
-	if (filter->kind == FILTER_NO_VALUES)
-		memset(keep, 0, rows);
+	if (!runtime_filter_wants_keys(filter))
+		memset(keep, filter->kind == FILTER_ALL_VALUES, rows);
 	else if (values->form == VECTOR_DICTIONARY && values->dictionary_size < rows / 2 &&
 			 filter->type.id != TYPE_NUMERIC)
 	{

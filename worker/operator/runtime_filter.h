@@ -41,6 +41,29 @@ MUST_CHECK bool runtime_filter_for_keys(const Operator *owner, DataType type, co
 										const struct KeyBitmap *bitmap, RuntimeFilter **out,
 										Error *err);
 
+/* What a filter must know beforehand of keys that it gets in batches.  Start it as zeros. */
+typedef struct KeySurvey
+{
+	size_t values; /* that are not NULL */
+	bool has_null;
+	int64_t least; /* of integers, if there are any */
+	int64_t greatest;
+} KeySurvey;
+
+void key_survey_add(KeySurvey *survey, const Vector *keys, uint32_t rows);
+void key_survey_merge(KeySurvey *survey, const KeySurvey *other);
+
+/*
+ * A join's filter of at most about so many bytes.  If it wants the keys, any threads
+ * add them, and then one ends it.  With too little room, it has only their range.
+ */
+MUST_CHECK bool runtime_filter_begin(const Operator *owner, DataType type, const KeySurvey *survey,
+									 bool nulls_match, size_t most_bytes, RuntimeFilter **out,
+									 Error *err);
+bool runtime_filter_wants_keys(const RuntimeFilter *filter);
+void runtime_filter_add(RuntimeFilter *filter, const Vector *keys, uint32_t rows);
+void runtime_filter_end(RuntimeFilter *filter);
+
 /* Passes everything until it is tightened. */
 RuntimeFilter *runtime_filter_for_top(const struct SortKey *key, DataType type, Memory *memory);
 

@@ -4,6 +4,7 @@
  */
 #include "operator/join/join.h"
 
+#include "base/budget.h"
 #include "operator/runtime_filter.h"
 
 /* Past these sizes, too few rows would share an entry for work per entry to pay. */
@@ -12,6 +13,14 @@
 
 /* A smaller table is gone through sooner than it is searched. */
 #define RANGE_INDEX_ROWS 64
+
+/* For each row: slots that may be a third full, a link and a filter; or two codes and a sort. */
+#define KEY_INDEX_BYTES 30
+#define PACKED_KEY_BYTES 9
+#define RANGE_INDEX_BYTES 48
+
+/* The most of strings that is kept between two looks at the budget. */
+#define PIECE_BYTES ((size_t) 1 << 20)
 
 /* PostgreSQL's bound on a row's columns. */
 #define MOST_KEYS 1664
@@ -31,23 +40,65 @@ static const JoinRules rules_of_kind[] = {
 	KIND(MARK) = {false, LEFTOVERS_MARKED, LEFTOVERS_NONE},
 };
 
+size_t
+join_index_bytes(const Join *join, size_t rows)
+{
+	size_t keys = join->plan->n_keys;
+
+	if (keys == 0)
+		return rows * (join->conditions ? RANGE_INDEX_BYTES : sizeof(Cell));
+	return rows * (KEY_INDEX_BYTES + (keys > 1 ? PACKED_KEY_BYTES : 0));
+}
+
+static Batch
+table_columns_of(const Join *join, const Batch *batch, Arena *scratch)
+{
+	Batch kept = {batch->rows, ARENA_NEW(scratch, Vector, join->table_width)};
+
+	for (uint32_t i = 0; i < join->table_width; i++)
+	{
+		const Vector *column = &batch->columns[join->sources[i]];
+
+		kept.columns[i] = i < join->plan->n_keys
+							  ? vector_as_key(column, join->table_types[i], batch->rows, scratch)
+							  : *column;
+	}
+	return kept;
+}
+
+static bool
+keep_piece(Operator *self, int number, const Batch *piece, Error *err)
+{
+	Join *join = self->state;
+	size_t rows;
+
+	if (join->spill)
+		return join_spill_right_rows(self, number, piece, err);
+	TRY(row_store_append(&join->stores[number], piece->columns, NULL, piece->rows,
+						 &join->lanes[number].batch_arena, err));
+	rows = join->kept_rows += piece->rows;
+	if (budget_should_spill(self->memory, join_index_bytes(join, rows)) || rows > JOIN_MOST_ROWS)
+		join_start_spilling(self);
+	return true;
+}
+
 static bool
 keep_right_rows(Operator *self, int number, const Batch *batch, Error *err)
 {
 	const Join *join = self->state;
-	RowStore *store = &join->stores[number];
 	Arena *scratch = &join->lanes[number].batch_arena;
-	Vector *columns;
+	Batch kept;
 
 	arena_reset(scratch);
-	columns = ARENA_NEW(scratch, Vector, store->width);
-	for (uint32_t i = 0; i < store->width; i++)
+	kept = table_columns_of(join, batch, scratch);
+	for (uint32_t first = 0; first < kept.rows;)
 	{
-		columns[i] = batch->columns[join->sources[i]];
-		if (i < join->plan->n_keys)
-			columns[i] = vector_as_key(&columns[i], store->types[i], batch->rows, scratch);
+		Batch piece = row_slice_within(&kept, join->table_width, first, PIECE_BYTES, scratch);
+
+		TRY(keep_piece(self, number, &piece, err));
+		first += piece.rows;
 	}
-	return row_store_append(store, columns, NULL, batch->rows, scratch, err);
+	return true;
 }
 
 static ProgramScope
@@ -77,7 +128,7 @@ build_index(Operator *self, Error *err)
 		TRY(range_index_build(self, &scope, &join->table, join->places, &join->range_index, err));
 
 	/* With one match at most, an outer join hands on the left batch as it is. */
-	if (rules->gives_pairs && rules->left == LEFTOVERS_UNMATCHED &&
+	if (rules->gives_pairs && rules->left == LEFTOVERS_UNMATCHED && !join->is_block &&
 		(join->plan->n_keys > 0 ? !join->index.next : join->table.rows <= 1))
 		*rules = (JoinRules){false, LEFTOVERS_PARTNERED, rules->right};
 	return true;
@@ -104,23 +155,36 @@ publish_filters(Operator *self, Error *err)
 	return true;
 }
 
-static Progress
-build_table(Operator *self, int lane, Error *err)
+bool
+join_build_table(Operator *self, RowStore *stores, int store_count, Error *err)
 {
 	Join *join = self->state;
 	const RowTable *table = &join->table;
 
-	TRY(row_table_take(&join->table, self, join->stores, self->lanes, 0, err));
+	TRY(row_table_take(&join->table, self, stores, store_count, 0, err));
+	memory_promise(self->memory, 0);
 	TRY(build_index(self, err));
-	TRY(publish_filters(self, err));
 	if (join->plan->null_aware)
 		TRY(join_list_null_keys(self, err));
 	if (join->rules.right != LEFTOVERS_NONE)
 		TRY(join->right_matched = memory_alloc_zeroed(self->memory, table->rows, err));
+	join->dictionary_ids = MEMORY_NEW(self->memory, uint64_t, table->width);
 	for (uint32_t i = 0; i < table->width; i++)
 		if (table->rows <=
 			(table->columns[i].layout == LAYOUT_STRING ? STRING_DICTIONARY_ROWS : DICTIONARY_ROWS))
 			join->dictionary_ids[i] = vector_new_dictionary_id();
+	return true;
+}
+
+static Progress
+finish_right(Operator *self, int lane, Error *err)
+{
+	Join *join = self->state;
+
+	if (join->spill)
+		return join_finish_spilled_right(self, err);
+	TRY(join_build_table(self, join->stores, self->lanes, err));
+	TRY(publish_filters(self, err));
 	return PROGRESS_DONE;
 }
 
@@ -193,7 +257,6 @@ create_stores(Operator *self)
 	uint32_t width = 0;
 
 	join->sources = MEMORY_NEW(self->memory, uint32_t, most);
-	join->dictionary_ids = MEMORY_NEW(self->memory, uint64_t, most);
 	join->places = MEMORY_NEW(self->memory, uint32_t, right->width);
 	memset(join->places, 0xff, right->width * sizeof *join->places);
 	for (; width < join->plan->n_keys; width++)
@@ -211,6 +274,8 @@ create_stores(Operator *self)
 		}
 	for (uint32_t i = 0; i < width; i++)
 		types[i] = right->types[join->sources[i]];
+	join->table_types = types;
+	join->table_width = width;
 	join->stores = row_store_per_lane(self, types, width, 1);
 }
 
@@ -249,7 +314,7 @@ join_create(Operator *self, Error *err)
 	/* The left input's phases come last, so that its scans find the runtime filters. */
 	TRY(operator_build_input(self, 1, err));
 	fragment_add_drain(self, self->inputs[1], keep_right_rows);
-	fragment_add_serial_phase(self, build_table);
+	fragment_add_serial_phase(self, finish_right);
 	TRY(operator_build_input(self, 0, err));
 
 	create_state(self);

@@ -4,7 +4,7 @@
  *
  * join.c keeps the right input and indexes it.  For each left batch, lookup.c
  * finds where the candidates are, walk.c pairs them up, probe.c judges the
- * pairs, and pairs.c makes their columns.
+ * pairs, and pairs.c makes their columns.  spill.h is for a right input that does not fit.
  */
 #ifndef DRILL_JOIN_H
 #define DRILL_JOIN_H
@@ -16,6 +16,12 @@
 
 #define NO_COLUMN UINT32_MAX
 
+/* Past this, a join spills whatever its memory.  Other lanes may still add a batch each. */
+#define JOIN_MOST_ROWS (TABLE_MOST_ROWS / 2)
+
+typedef struct JoinSpill JoinSpill;
+typedef struct JoinPass JoinPass;
+
 /* Which rows of one side come out with no row of the other, once their matches are known. */
 typedef enum Leftovers
 {
@@ -25,6 +31,12 @@ typedef enum Leftovers
 	LEFTOVERS_MARKED,	/* all, with their mark */
 	LEFTOVERS_PARTNERED /* all, with their only match if they have one */
 } Leftovers;
+
+static inline bool
+leftovers_have_unmatched(Leftovers leftovers)
+{
+	return leftovers != LEFTOVERS_NONE && leftovers != LEFTOVERS_MATCHED;
+}
 
 typedef struct JoinRules
 {
@@ -93,7 +105,10 @@ typedef struct Join
 	bool *nulls_match;
 
 	/* The table has the keys, and then the right columns that are needed. */
+	DataType *table_types;
+	uint32_t table_width;
 	RowStore *stores;
+	atomic_size_t kept_rows;
 	RowTable table;
 	uint32_t *sources; /* the right column of each of the table's */
 	uint32_t *places;  /* the table's column for each right one, or NO_COLUMN */
@@ -108,6 +123,14 @@ typedef struct Join
 	atomic_int probing_lanes;
 	atomic_size_t next_right_row;
 	JoinLane *lanes;
+
+	atomic_bool is_spilling;
+	JoinSpill *_Atomic spill; /* set soon after that */
+	bool right_has_null;	  /* in its first key; known only if it spills */
+
+	/* For a copy of the join that has only a part of the right rows. */
+	JoinPass *pass;
+	bool is_block; /* a left row's fate depends on other tables too */
 } Join;
 
 /* Whether one match is all that a left row needs. */
@@ -118,7 +141,16 @@ join_stops_at_first_match(const Join *join)
 		   join->rules.right == LEFTOVERS_NONE;
 }
 
+/* join.c */
+
+/* The most that a table of so many rows is likely to need beside them. */
+size_t join_index_bytes(const Join *join, size_t rows);
+
+/* Makes the table and its index from the rows in the stores. */
+MUST_CHECK bool join_build_table(Operator *self, RowStore *stores, int store_count, Error *err);
+
 /* probe.c */
+MUST_CHECK bool join_fail_on_second_partner(Error *err);
 MUST_CHECK Progress join_next(Operator *self, int number, Batch *out, Error *err);
 
 /* walk.c: the next pairs of walkers and candidates, at most a batch. */
@@ -128,7 +160,7 @@ void join_drop_matched_walkers(JoinLane *lane);
 
 /* lookup.c: sets the lane's walkers and their candidates. */
 MUST_CHECK bool join_look_up(const Join *join, JoinLane *lane, Error *err);
-Vector *join_left_keys(const Join *join, JoinLane *lane);
+Vector *join_left_keys(const Join *join, const Batch *left, Arena *arena);
 
 /* pairs.c: the results are in the lane's step_arena. */
 Batch join_pairs_for_program(const Join *join, JoinLane *lane, const Pairs *pairs,
@@ -139,5 +171,17 @@ void join_pairs_narrow(Pairs *pairs, const uint32_t *picks, uint32_t count, Aren
 /* null_aware.c */
 MUST_CHECK bool join_list_null_keys(Operator *self, Error *err);
 MUST_CHECK bool join_mark_unknown(const Operator *self, JoinLane *lane, Error *err);
+
+/* spill.c: the batch has the table's columns. */
+void join_start_spilling(Operator *self);
+MUST_CHECK bool join_spill_right_rows(Operator *self, int number, const Batch *batch, Error *err);
+MUST_CHECK Progress join_finish_spilled_right(Operator *self, Error *err);
+
+/* pass.c */
+MUST_CHECK Progress join_pass_read_left(JoinPass *pass, Batch *out, Error *err);
+
+/* For a block: before a left batch is matched, and with the rows that it would give by itself. */
+void join_pass_recall(const JoinPass *pass);
+MUST_CHECK bool join_pass_settle(JoinPass *pass, Pairs *pairs, Error *err);
 
 #endif

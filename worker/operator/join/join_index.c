@@ -103,6 +103,13 @@ pack_kept_keys(JoinIndex *index, const Operator *owner, Error *err)
 	return true;
 }
 
+static bool
+clear_heads(void *heads, uint32_t first, uint32_t count, Error *err)
+{
+	memset((uint32_t *) heads + first, 0xff, count * sizeof(uint32_t));
+	return true;
+}
+
 /* The last entry of heads takes the rows with no key. */
 static bool
 link_piece(void *argument, uint32_t first, uint32_t count, Error *err)
@@ -159,7 +166,7 @@ build_dense(JoinIndex *index, const Operator *owner, const KeyRange *range, Erro
 	if (bitmap->distinct < range->count)
 	{
 		TRY(index->next = memory_alloc(owner->memory, index->rows * sizeof(uint32_t), err));
-		memset(index->heads, 0xff, entries * sizeof(uint32_t));
+		TRY(pieces_cover(owner, entries, clear_heads, index->heads, err));
 	}
 	return pieces_cover(owner, index->rows, link_piece, index, err);
 }
@@ -198,7 +205,7 @@ join_index_build(JoinIndex *index, const Operator *owner, Error *err)
 		return build_hashed(index, owner, err);
 
 	TRY(key_range_measure(owner, indexed_keys(index), index->rows, &range, err));
-	if (key_range_is_dense(&range))
+	if (key_range_is_dense(&range, owner->memory))
 		return build_dense(index, owner, &range, err);
 	return build_hashed(index, owner, err);
 }

@@ -4,6 +4,7 @@
  */
 #include "operator/join/key_bitmap.h"
 
+#include "base/budget.h"
 #include "operator/join/key_kernels.h"
 #include "operator/store/pieces.h"
 
@@ -11,6 +12,9 @@
 #define CACHED_BITS (UINT64_C(1) << 23)
 #define CACHED_BITS_PER_KEY 2048
 #define BITS_PER_KEY 192
+
+/* Up to here, a bitmap and its ranks take no more than a hash table. */
+#define FRUGAL_BITS_PER_KEY 64
 
 typedef struct Survey
 {
@@ -49,12 +53,15 @@ key_range_measure(const Operator *owner, const Vector *keys, uint32_t rows, KeyR
 }
 
 bool
-key_range_is_dense(const KeyRange *range)
+key_range_is_dense(const KeyRange *range, const Memory *memory)
 {
 	uint64_t span = (uint64_t) range->greatest - range->least;
 
-	return range->count > 0 && span < INT32_MAX &&
-		   span / (span < CACHED_BITS ? CACHED_BITS_PER_KEY : BITS_PER_KEY) < range->count;
+	if (range->count == 0 || span >= INT32_MAX ||
+		span / (span < CACHED_BITS ? CACHED_BITS_PER_KEY : BITS_PER_KEY) >= range->count)
+		return false;
+	return span / FRUGAL_BITS_PER_KEY < range->count ||
+		   memory_used(memory) + span / 4 <= budget_room(memory);
 }
 
 static inline void
@@ -97,19 +104,36 @@ fill_piece(void *argument, uint32_t first, uint32_t count, Error *err)
 }
 
 bool
+key_bitmap_begin(KeyBitmap *bitmap, const KeyRange *range, Memory *memory, Error *err)
+{
+	*bitmap = (KeyBitmap){.least = range->least, .size = range->greatest - range->least + 1};
+	bitmap->bits = memory_alloc_zeroed(memory, key_bitmap_words(bitmap) * sizeof(uint32_t), err);
+	return bitmap->bits != NULL;
+}
+
+void
+key_bitmap_add(KeyBitmap *bitmap, const Vector *keys, uint32_t rows)
+{
+	fill_piece(&(Survey){.keys = keys, .bitmap = bitmap, .shared = true}, 0, rows, NULL);
+}
+
+void
+key_bitmap_end(KeyBitmap *bitmap)
+{
+	/* NULLs have set the bit past the end. */
+	bitmap->bits[bitmap->size / 32] &= ~(1u << bitmap->size % 32);
+	bitmap->distinct = key_kernels()->count_bits(bitmap->bits, key_bitmap_words(bitmap), NULL);
+}
+
+bool
 key_bitmap_build(const Operator *owner, const Vector *keys, uint32_t rows, const KeyRange *range,
 				 KeyBitmap *out, Error *err)
 {
 	Survey survey = {.keys = keys, .bitmap = out, .shared = rows > PIECE_ROWS};
 
-	*out = (KeyBitmap){.least = range->least, .size = range->greatest - range->least + 1};
-	TRY(out->bits =
-			memory_alloc_zeroed(owner->memory, key_bitmap_words(out) * sizeof(uint32_t), err));
+	TRY(key_bitmap_begin(out, range, owner->memory, err));
 	TRY(pieces_cover(owner, rows, fill_piece, &survey, err));
-
-	/* NULLs have set the bit past the end. */
-	out->bits[out->size / 32] &= ~(1u << out->size % 32);
-	out->distinct = key_kernels()->count_bits(out->bits, key_bitmap_words(out), NULL);
+	key_bitmap_end(out);
 	return true;
 }
 

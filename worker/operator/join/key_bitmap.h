@@ -37,8 +37,14 @@ key_bitmap_words(const KeyBitmap *bitmap)
 MUST_CHECK bool key_range_measure(const Operator *owner, const Vector *keys, uint32_t rows,
 								  KeyRange *out, Error *err);
 
-/* Whether a bitmap would be small, for so many keys. */
-bool key_range_is_dense(const KeyRange *range);
+/* Whether a bitmap would be small, for so many keys and for the room that the account has. */
+bool key_range_is_dense(const KeyRange *range, const Memory *memory);
+
+/* The steps of key_bitmap_build, for keys that come in batches.  Threads may add at once. */
+MUST_CHECK bool key_bitmap_begin(KeyBitmap *bitmap, const KeyRange *range, Memory *memory,
+								 Error *err);
+void key_bitmap_add(KeyBitmap *bitmap, const Vector *keys, uint32_t rows);
+void key_bitmap_end(KeyBitmap *bitmap);
 
 MUST_CHECK bool key_bitmap_build(const Operator *owner, const Vector *keys, uint32_t rows,
 								 const KeyRange *range, KeyBitmap *out, Error *err);

@@ -14,16 +14,15 @@
 #define GATHERED_PAIR_COST 4
 
 Vector *
-join_left_keys(const Join *join, JoinLane *lane)
+join_left_keys(const Join *join, const Batch *left, Arena *arena)
 {
-	Vector *keys = ARENA_NEW(&lane->batch_arena, Vector, join->plan->n_keys);
+	Vector *keys = ARENA_NEW(arena, Vector, join->plan->n_keys);
 
 	for (size_t i = 0; i < join->plan->n_keys; i++)
 	{
 		uint32_t column = join->plan->keys[i]->left;
 
-		keys[i] = vector_as_key(&lane->input.columns[column], join->types[column], lane->input.rows,
-								&lane->batch_arena);
+		keys[i] = vector_as_key(&left->columns[column], join->types[column], left->rows, arena);
 	}
 	return keys;
 }
@@ -47,7 +46,7 @@ look_up_new_entries(const Join *join, JoinLane *lane, const Vector *key, uint32_
 
 	entries.codes = codes;
 	entries.nulls = NULL;
-	entries = vector_as_key(&entries, join->stores->types[0], count, &lane->batch_arena);
+	entries = vector_as_key(&entries, join->table_types[0], count, &lane->batch_arena);
 	count = join_index_find(&join->index, &entries, count, &lane->batch_arena, lane->walkers,
 							lane->candidates);
 	for (uint32_t i = 0; i < count; i++)
@@ -149,7 +148,8 @@ join_look_up(const Join *join, JoinLane *lane, Error *err)
 	dictionary = dictionary_key(join, lane);
 	if (dictionary)
 		return look_up_by_entry(join, lane, dictionary, err);
-	lane->walker_count = join_index_find(&join->index, join_left_keys(join, lane), rows,
-										 &lane->batch_arena, lane->walkers, lane->candidates);
+	lane->walker_count =
+		join_index_find(&join->index, join_left_keys(join, &lane->input, &lane->batch_arena), rows,
+						&lane->batch_arena, lane->walkers, lane->candidates);
 	return true;
 }

@@ -8,6 +8,7 @@
  */
 #include "operator/fragment.h"
 #include "operator/join/join.h"
+#include "operator/store/pieces.h"
 
 static bool
 row_has_null(const Join *join, const Vector *keys, uint32_t row)
@@ -37,8 +38,12 @@ join_list_null_keys(Operator *self, Error *err)
 		return true;
 	TRY(join->rows_with_nulls = memory_alloc(self->memory, table->rows * sizeof(uint32_t), err));
 	for (uint32_t row = 0; row < table->rows; row++)
+	{
+		if (row % PIECE_ROWS == 0)
+			TRY(fragment_check(self->fragment, err));
 		if (row_has_null(join, table->columns, row))
 			join->rows_with_nulls[join->rows_with_nulls_count++] = row;
+	}
 	return true;
 }
 
@@ -59,6 +64,9 @@ might_equal(const Join *join, const Vector *keys, uint32_t row, uint32_t right_r
 static bool
 has_partial_match(const Join *join, const Vector *keys, uint32_t row)
 {
+	/* The table may be empty, but the input that it is a part of is not. */
+	if (join->pass && join->plan->n_keys == 1)
+		return join->right_has_null || vector_is_null(keys, row);
 	if (row_has_null(join, keys, row))
 	{
 		for (uint32_t right_row = 0; right_row < join->table.rows; right_row++)
@@ -76,9 +84,9 @@ bool
 join_mark_unknown(const Operator *self, JoinLane *lane, Error *err)
 {
 	const Join *join = self->state;
-	const Vector *keys = join_left_keys(join, lane);
+	const Vector *keys = join_left_keys(join, &lane->input, &lane->batch_arena);
 
-	if (join->rows_with_nulls_count == 0 && !any_nulls(join, keys))
+	if (join->rows_with_nulls_count == 0 && !join->right_has_null && !any_nulls(join, keys))
 		return true;
 	lane->unknown = ARENA_NEW(&lane->batch_arena, uint8_t, lane->input.rows);
 	for (uint32_t row = 0; row < lane->input.rows; row++)

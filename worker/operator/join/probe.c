@@ -2,6 +2,7 @@
  * probe.c
  *		Matches left batches against the table, at most one batch of pairs per call.
  */
+#include "base/cancel.h"
 #include "operator/fragment.h"
 #include "operator/join/join.h"
 #include "vector/vector_kernels.h"
@@ -47,25 +48,39 @@ only_flags_right_rows(const Join *join)
 	return !join->rules.gives_pairs && join->rules.left == LEFTOVERS_NONE;
 }
 
+/* With no next, each row follows the one before it.  A chain may be the whole table. */
+static inline bool
+flag_chain(const Join *join, const uint32_t *next, uint32_t row, Error *err)
+{
+	uint8_t *flags = join->right_matched;
+
+	for (uint32_t length = 1; row < join->table.rows && !flag_is_set(flags, row); length++)
+	{
+		if (length % BATCH_ROWS == 0)
+			TRY(cancel_check(err));
+		flag_set(flags, row);
+		row = next ? next[row] : row + 1;
+	}
+	return true;
+}
+
 /* With no conditions, a chain is matched as a whole, and by the first row to reach it. */
-static void
-flag_whole_chains(const Join *join, JoinLane *lane)
+static bool
+flag_whole_chains(const Join *join, JoinLane *lane, Error *err)
 {
 	const uint32_t *next = join->index.next;
 	uint8_t *flags = join->right_matched;
 
 	if (join->plan->n_keys == 0)
-		for (uint32_t row = 0; row < join->table.rows && !flag_is_set(flags, row); row++)
-			flag_set(flags, row);
+		TRY(flag_chain(join, NULL, 0, err));
 	else if (!next)
 		for (uint32_t i = 0; i < lane->walker_count; i++)
 			__atomic_store_n(&flags[lane->candidates[i]], 1, __ATOMIC_RELAXED);
 	else
 		for (uint32_t i = 0; i < lane->walker_count; i++)
-			for (uint32_t row = lane->candidates[i]; row != NO_ROW && !flag_is_set(flags, row);
-				 row = next[row])
-				flag_set(flags, row);
+			TRY(flag_chain(join, next, lane->candidates[i], err));
 	lane->walker_count = 0;
+	return true;
 }
 
 static void
@@ -117,6 +132,13 @@ apply_test(const Join *join, JoinLane *lane, const Pairs *pairs, Error *err)
 	return true;
 }
 
+bool
+join_fail_on_second_partner(Error *err)
+{
+	return error_set(err, ERROR_CARDINALITY,
+					 "more than one row returned by a subquery used as an expression");
+}
+
 static bool
 note_partners(JoinLane *lane, Pairs pairs, Error *err)
 {
@@ -132,8 +154,7 @@ note_partners(JoinLane *lane, Pairs pairs, Error *err)
 		matched[row] = 1;
 		partners[row] = pair_right(&pairs, i);
 	}
-	return !again || error_set(err, ERROR_CARDINALITY,
-							   "more than one row returned by a subquery used as an expression");
+	return !again || join_fail_on_second_partner(err);
 }
 
 static bool
@@ -161,10 +182,7 @@ match_some(const Join *join, JoinLane *lane, Batch *out, Error *err)
 	Pairs pairs;
 
 	if (only_flags_right_rows(join) && !join->conditions)
-	{
-		flag_whole_chains(join, lane);
-		return true;
-	}
+		return flag_whole_chains(join, lane, err);
 	pairs = join_take_pairs(join, lane);
 	if (join->conditions)
 		TRY(apply_conditions(join, lane, &pairs, err));
@@ -229,6 +247,8 @@ give_left_rows(const Operator *self, JoinLane *lane, Batch *out, Error *err)
 	else
 		for (uint32_t row = 0; lane->unknown && row < rows; row++)
 			lane->unknown[row] &= !lane->matched[row];
+	if (join->is_block)
+		TRY(join_pass_settle(join->pass, &pairs, err));
 	*out = join_pairs_for_output(join, lane, &pairs);
 	return true;
 }
@@ -262,7 +282,7 @@ answer_at_once(const Join *join, JoinLane *lane, Batch *out, Error *err)
 	const JoinRules *rules = &join->rules;
 	Pairs pairs = {.count = lane->input.rows};
 
-	if (join->plan->n_keys == 0 && join->table.rows == 1 && !join->conditions &&
+	if (join->plan->n_keys == 0 && join->table.rows == 1 && !join->conditions && !join->is_block &&
 		rules->right == LEFTOVERS_NONE &&
 		(rules->gives_pairs || rules->left == LEFTOVERS_PARTNERED))
 	{
@@ -271,7 +291,7 @@ answer_at_once(const Join *join, JoinLane *lane, Batch *out, Error *err)
 	}
 
 	TRY(join_look_up(join, lane, err));
-	if (join->index.existence_only && rules->left == LEFTOVERS_MATCHED)
+	if (join->index.existence_only && rules->left == LEFTOVERS_MATCHED && !join->is_block)
 	{
 		pairs = join_pairs_of_walkers(lane);
 		pairs.no_right = true;
@@ -296,6 +316,8 @@ start_batch(const Join *join, JoinLane *lane, Batch *out, Error *err)
 	lane->unknown = join->test ? take_zeroed(arena, rows) : NULL;
 	if (join->rules.left == LEFTOVERS_PARTNERED)
 		lane->partners = take_zeroed(arena, rows * sizeof *lane->partners);
+	if (join->is_block)
+		join_pass_recall(join->pass);
 	return true;
 }
 
@@ -305,10 +327,10 @@ fetch_batch(Operator *self, JoinLane *lane, Batch *out, Error *err)
 	Join *join = self->state;
 	Progress progress;
 
-	if (join->table.rows == 0 &&
-		(join->rules.left == LEFTOVERS_NONE || join->rules.left == LEFTOVERS_MATCHED))
+	if (join->table.rows == 0 && !leftovers_have_unmatched(join->rules.left))
 		return PROGRESS_DONE;
-	progress = operator_next(self->inputs[0], lane->number, &lane->input, err);
+	progress = join->pass ? join_pass_read_left(join->pass, &lane->input, err)
+						  : operator_next(self->inputs[0], lane->number, &lane->input, err);
 	if (progress == PROGRESS_MORE && lane->input.rows > 0)
 		TRY(start_batch(join, lane, out, err));
 	if (progress != PROGRESS_DONE || join->rules.right == LEFTOVERS_NONE)

@@ -127,16 +127,20 @@ encode_table(Limit *limit, int64_t null_code, const Operator *owner, const RowTa
 }
 
 static bool
-keep_running_maximum(const RangeIndex *index, Limit *limit, Memory *memory, Error *err)
+keep_running_maximum(const RangeIndex *index, Limit *limit, const Operator *owner, Error *err)
 {
 	int64_t greatest = INT64_MIN;
 	int64_t *sorted;
 
 	if (!limit->left)
 		return true;
-	TRY(sorted = memory_alloc(memory, index->rows * sizeof *sorted, err));
+	TRY(sorted = memory_alloc(owner->memory, index->rows * sizeof *sorted, err));
 	for (uint32_t i = 0; i < index->rows; i++)
+	{
+		if (i % BATCH_ROWS == 0)
+			TRY(fragment_check(owner->fragment, err));
 		sorted[i] = greatest = MAX(greatest, limit->codes[index->order[i]]);
+	}
 	memory_free(limit->codes);
 	limit->codes = sorted;
 	return true;
@@ -151,8 +155,8 @@ sort_by_limits(RangeIndex *index, const Operator *owner, Error *err)
 	RowTable table = {.rows = index->rows, .width = 1, .columns = &codes, .types = &type};
 
 	TRY(row_sort(owner, &table, &(SortKey){.column = 0}, 1, &index->order, NULL, err));
-	TRY(keep_running_maximum(index, &index->upper, owner->memory, err));
-	return keep_running_maximum(index, &index->lower, owner->memory, err);
+	TRY(keep_running_maximum(index, &index->upper, owner, err));
+	return keep_running_maximum(index, &index->lower, owner, err);
 }
 
 bool

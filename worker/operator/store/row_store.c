@@ -49,6 +49,49 @@ row_store_clear(RowStore *store)
 	store->rows = 0;
 }
 
+void
+row_store_drop_first_chunk(RowStore *store)
+{
+	RowChunk *chunk = store->partitions->first;
+
+	store->partitions->first = chunk->next;
+	store->partitions->rows -= chunk->rows;
+	row_chunk_free(chunk);
+	if (!store->partitions->first)
+		row_store_clear(store);
+}
+
+Batch
+row_slice(const Vector *columns, uint32_t width, uint32_t first, uint32_t rows, Arena *arena)
+{
+	Batch slice = {rows, ARENA_NEW(arena, Vector, width)};
+
+	for (uint32_t i = 0; i < width; i++)
+		slice.columns[i] = vector_slice(&columns[i], first);
+	return slice;
+}
+
+static size_t
+string_bytes_in(const Batch *batch, uint32_t width)
+{
+	size_t bytes = 0;
+
+	for (const Vector *column = batch->columns; column < batch->columns + width; column++)
+		for (uint32_t row = 0; column->layout == LAYOUT_STRING && row < batch->rows; row++)
+			bytes += VECTOR_AT(StringView, column, row).length;
+	return bytes;
+}
+
+Batch
+row_slice_within(const Batch *batch, uint32_t width, uint32_t first, size_t bytes, Arena *arena)
+{
+	Batch slice = row_slice(batch->columns, width, first, batch->rows - first, arena);
+
+	while (slice.rows > 1 && string_bytes_in(&slice, width) > bytes)
+		slice.rows /= 2;
+	return slice;
+}
+
 /* Widens the store's shapes to hold some rows, and returns these flat and in those shapes. */
 static const Vector *
 admit_rows(RowStore *store, const Vector *columns, const uint32_t *picks, uint32_t count,

@@ -50,6 +50,19 @@ MUST_CHECK bool row_store_scatter(RowStore *store, const Vector *columns,
 								  const uint32_t *partitions, uint32_t count, Arena *scratch,
 								  Error *err);
 
+/* Frees the oldest chunk of a store with one partition, and after the last one, the strings. */
+void row_store_drop_first_chunk(RowStore *store);
+
+/* So many rows of some columns, from first on. */
+Batch row_slice(const Vector *columns, uint32_t width, uint32_t first, uint32_t rows, Arena *arena);
+
+/*
+ * The rows of a batch from first on, or fewer if their strings would take more than
+ * so many bytes in a store, where rows share none.  At least one.
+ */
+Batch row_slice_within(const Batch *batch, uint32_t width, uint32_t first, size_t bytes,
+					   Arena *arena);
+
 /* Leaves the store empty, and frees its strings, which tables made from it point to. */
 void row_store_clear(RowStore *store);
 

@@ -95,6 +95,14 @@ spill_reader_next(SpillReader *reader, Batch *out, Error *err)
 	return true;
 }
 
+bool
+spill_reader_is_done(const SpillReader *reader)
+{
+	size_t count = spill_block_count(reader->file);
+
+	return reader->decoder.remaining == 0 && reader->next >= MIN(count, reader->end);
+}
+
 void
 spill_reader_free(SpillReader *reader)
 {

@@ -58,6 +58,9 @@ SpillReader spill_reader(SpillFile *file, const DataType *types, uint32_t width,
 /* The batch lasts until the next call.  It has no rows at the end. */
 MUST_CHECK bool spill_reader_next(SpillReader *reader, Batch *out, Error *err);
 
+/* Whether the next batch would have no rows.  Not for readers that share blocks. */
+bool spill_reader_is_done(const SpillReader *reader);
+
 /* Frees its buffers, but not the file. */
 void spill_reader_free(SpillReader *reader);
 
