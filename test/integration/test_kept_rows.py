@@ -38,7 +38,7 @@ def test_window(local_db, partition):
     "SELECT max(n) FROM (SELECT rank() OVER (PARTITION BY repeat('x', 400) || id) n FROM big) s",
 ])
 def test_memory_is_accounted(local_db, sql):
-    local_db.execute("SET drill.query_memory = '32MB'")
+    local_db.execute("SET drill.query_memory = '32MB'; SET drill.spill_limit = 0")
     assert local_db.error(sql).pgcode == "53200"
 
 

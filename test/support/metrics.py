@@ -1,4 +1,4 @@
-"""Reads the figures that EXPLAIN ANALYZE gives for scans."""
+"""Reads the figures that EXPLAIN ANALYZE gives for operators."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,10 +14,14 @@ def _objects(node: Any) -> Iterator[dict[str, Any]]:
         yield from _objects(child)
 
 
-def scan_metrics(db: Lake, sql: str) -> Counter[str]:
-    """Runs the query. Each figure is the sum over its scans, and 0 if none has it."""
+def operator_metrics(db: Lake, sql: str, kind: str) -> Counter[str]:
+    """Runs the query. Each figure is the sum over the operators whose name has `kind`, and 0 if none has it."""
     totals: Counter[str] = Counter()
     for node in _objects(db.plan(sql, analyze=True)):
-        if node.get("Operator") == "Scan":
+        if kind in node.get("Operator", ""):
             totals.update({name: value for name, value in node.items() if isinstance(value, int)})
     return totals
+
+
+def scan_metrics(db: Lake, sql: str) -> Counter[str]:
+    return operator_metrics(db, sql, "Scan")
