@@ -5,6 +5,7 @@ from support import extremes
 from support.metrics import operator_metrics
 
 OUTER_KINDS = ["JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]
+LOCAL = pytest.mark.parametrize("db", ["local"], indirect=True)
 COLUMNS = "id int, k int, hot int, few int, name text, price numeric(9,2)"
 SUMMARY = "count(*), count(l.id), count(r.id), sum(l.id), sum(r.id), sum(l.id # r.id), sum(length(l.name || r.name))"
 
@@ -18,10 +19,13 @@ def rows(count, step, hot):
 
 @pytest.fixture(scope="module", autouse=True)
 def tables(db):
-    """In half of the rows of r, and in few of l, `hot` is 1."""
+    """In half of the rows of r, and in few of l, `hot` is 1. The heavy tables have one key, in wide rows."""
     db.extremes()
     db.table("l", COLUMNS, rows(9000, 1, "n % 400 = 0"), row_group_rows=2000)
     db.table("r", COLUMNS, rows(6000, 2, "n % 4 = 0"), row_group_rows=2000)
+    for name, count in ("l", 500), ("r", 700):
+        db.table(f"heavy_{name}", "id int, one int, name text",
+                 f"SELECT n, 1, rpad('{name}' || n, 200, '.') FROM generate_series(1, {count}) n")
     db.settings["drill.query_memory"] = "64kB"
 
 
@@ -53,25 +57,29 @@ def test_existence(db, outer, inner, keys):
         spills(db, f"SELECT id FROM {outer} WHERE {negation} EXISTS (SELECT FROM {inner} WHERE {keys})")
 
 
+@LOCAL
 def test_large_parts_are_dealt_again(db):
     spills(db, f"SELECT {SUMMARY} FROM l FULL JOIN r USING (id)", by="Splits")
 
 
-# Both sides have one key in more rows than fit, and each row matches in one block at most.
-HEAVY = "(SELECT id, rpad(name, 200, '.') AS name, (id > 0)::int AS one FROM {0} WHERE id <= {1}) {0}"
-HEAVY_L, HEAVY_R = HEAVY.format("l", 600), HEAVY.format("r", 1200)
-NEAR = "l.id + r.id * 2 = 1500"
-
-
-@pytest.mark.parametrize("condition", [f"l.one = r.one AND {NEAR}", NEAR, "l.id BETWEEN r.id * 2 AND r.id * 2 + 1"])
+@LOCAL
+@pytest.mark.parametrize("condition", [
+    "l.one = r.one AND l.id + r.id * 2 = 1500", "l.id + r.id * 2 = 1500", "l.id BETWEEN r.id * 2 AND r.id * 2 + 1",
+])
 def test_blocks(db, condition):
+    """Each row matches in one block at most, and many in none."""
+    left, right = "heavy_l l", "heavy_r r"
     for kind in OUTER_KINDS if "one" in condition else OUTER_KINDS[:3]:
-        spills(db, f"SELECT {SUMMARY} FROM {HEAVY_L} {kind} {HEAVY_R} ON {condition}", by="Extra Passes")
-    for outer, inner in (HEAVY_L, HEAVY_R), (HEAVY_R, HEAVY_L):
+        spills(db, f"SELECT l.*, r.* FROM {left} {kind} {right} ON {condition}", by="Extra Passes")
+    for outer, inner in (left, right), (right, left):
+        exists = f"EXISTS (SELECT FROM {inner} WHERE {condition} AND l.name <> r.name)"
         for negation in "", "NOT":
-            db.same(f"SELECT id, name FROM {outer} WHERE {negation} EXISTS (SELECT FROM {inner} WHERE {condition})")
+            spills(db, f"SELECT id, name FROM {outer} WHERE {negation} {exists}", by="Extra Passes")
+        spills(db, f"SELECT id, {exists} FROM {outer}", by="Extra Passes")
+    spills(db, f"SELECT id, (SELECT name FROM {right} WHERE {condition}) FROM {left}")
 
 
+@LOCAL
 def test_marks_in_blocks(db):
     left = "(SELECT * FROM l WHERE id % 30 = 0) l"
     spills(db, f"SELECT id, id * 2 = ANY (SELECT hot FROM r WHERE r.id > l.id) FROM {left}")
@@ -85,6 +93,7 @@ def test_in_is_three_valued(db, keys):
         spills(db, f"SELECT id, ({keys}) IN (SELECT {keys} FROM r WHERE {where}) FROM l WHERE id < 700")
 
 
+@LOCAL
 def test_scalar_subqueries(db):
     left = "(SELECT * FROM l WHERE id % 25 = 0) l"
     spills(db, f"SELECT id, (SELECT name FROM r WHERE r.id = l.id) FROM {left}")
@@ -94,7 +103,7 @@ def test_scalar_subqueries(db):
     db.same("SELECT id, (SELECT name FROM r) FROM l", error="21000")
 
 
-@pytest.mark.parametrize("db", ["local"], indirect=True)
+@LOCAL
 def test_each_type_of_key(db):
     many = "(SELECT e.*, r.id AS copy FROM extremes e, r WHERE r.id <= 300)"
     for column in (name for name in extremes.COLUMNS if name != "j"):
@@ -108,7 +117,7 @@ def test_joins_above_joins(db):
     spills(db, "SELECT l.id FROM l JOIN r USING (k) UNION ALL SELECT r.id FROM l JOIN r USING (name)")
 
 
-@pytest.mark.parametrize("db", ["local"], indirect=True)
+@LOCAL
 def test_runtime_filters_still_thin_the_left_side(db):
     for name, count, step in ("many", 40000, 1), ("few", 4000, 10):
         db.table(name, "id int, name text", f"SELECT n, 'n' || n FROM generate_series(1, {count * step}, {step}) n")

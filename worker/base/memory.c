@@ -28,8 +28,10 @@ typedef struct __attribute__((aligned(64))) Block
 	Link link;
 	Memory *owner;
 	size_t charged;
-	size_t mapped;
+	Pages pages;
 } Block;
+
+_Static_assert(sizeof(Block) == 64, "a block's header is one cache line");
 
 typedef struct Release
 {
@@ -143,15 +145,16 @@ static void *
 block_create(Memory *memory, size_t size, bool zeroed)
 {
 	size_t whole = sizeof(Block) + size + MEMORY_SLACK;
-	Pages pages = pages_get(whole);
+	bool is_zeroed;
+	Pages pages = pages_get(whole, &is_zeroed);
 	Block *block = pages.start;
 
 	if (!block)
 		return NULL;
-	*block = (Block){.owner = memory, .charged = whole, .mapped = pages.size};
+	*block = (Block){.owner = memory, .charged = whole, .pages = pages};
 	charge(memory, whole);
 	link_add(memory, &memory->blocks, &block->link);
-	if (zeroed && !pages.zeroed)
+	if (zeroed && !is_zeroed)
 		memset(block + 1, 0, size);
 	return block + 1;
 }
@@ -232,7 +235,7 @@ free_tree(Memory *memory)
 	for (Link *block = memory->blocks.next, *next; block != &memory->blocks; block = next)
 	{
 		next = block->next;
-		pages_put(block, ((Block *) block)->mapped);
+		pages_put(((Block *) block)->pages);
 	}
 	pthread_mutex_destroy(&memory->lock);
 	free(memory);
@@ -305,7 +308,7 @@ memory_free(void *block)
 	header = (Block *) block - 1;
 	link_remove(header->owner, &header->link);
 	refund(header->owner, header->charged);
-	pages_put(header, header->mapped);
+	pages_put(header->pages);
 }
 
 bool
@@ -340,6 +343,8 @@ void
 memory_set_limit(Memory *memory, size_t limit)
 {
 	memory->limit = limit;
+	if (!memory->parent)
+		pages_set_limit(limit);
 }
 
 void
@@ -419,7 +424,7 @@ memory_count_spilled(Memory *memory, size_t bytes)
 void
 memory_trim(void)
 {
-	pages_trim(0);
+	pages_trim();
 }
 
 bool

@@ -49,6 +49,8 @@ size_t memory_peak(const Memory *memory);
 
 /* The tightest limit of this account and those above it. */
 size_t memory_limit(const Memory *memory);
+
+/* For an account with no parent, it also bounds what the process holds beside its blocks. */
 void memory_set_limit(Memory *memory, size_t limit);
 
 /*
@@ -85,7 +87,7 @@ void memory_set_spill_space(Memory *memory, SpillSpace *space);
 size_t memory_spilled(const Memory *memory);
 void memory_count_spilled(Memory *memory, size_t bytes);
 
-/* Returns the blocks kept for reuse to the system; for when the worker is idle. */
+/* Returns free memory to the system; for when the worker is idle. */
 void memory_trim(void);
 
 /* A block that grows.  Start it as {.memory = account}. */

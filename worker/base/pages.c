@@ -1,13 +1,18 @@
 /*
  * pages.c
- *		Keeps large blocks for reuse, in size classes.
+ *		Keeps large blocks for reuse, in size classes, while there is room for them.
  */
 #include "base/pages.h"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/size_class.h"
@@ -24,6 +29,13 @@
 /* Beyond this, kept blocks that fit no request make way for new mappings. */
 #define KEPT_WHILE_GROWING ((size_t) 96 << 20)
 
+/* A spare end of less than this is not worth a system call. */
+#define LEAST_CUT ((size_t) 16 << 10)
+
+/* Parts of the limit: what spare ends may take, and how much comes between two measurements. */
+#define SPARE_PARTS 32
+#define MEASURE_PARTS 64
+
 typedef struct Kept
 {
 	struct Kept *next;
@@ -31,7 +43,12 @@ typedef struct Kept
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Kept *kept[SIZE_CLASSES];
-static size_t kept_bytes;
+static atomic_size_t kept_bytes;
+
+static atomic_size_t limit = SIZE_MAX;
+static atomic_size_t mapped_bytes; /* in use, with the spare ends that may be resident */
+static atomic_size_t spare_bytes;
+static atomic_size_t unmeasured_bytes;
 
 /* Takes a kept block of the first class from first to last, in either direction, that has one. */
 static Pages
@@ -44,12 +61,72 @@ take_kept(int first, int last)
 	for (int class = first; class != last + step && !pages.start; class += step)
 		if (kept[class])
 		{
-			pages = (Pages){kept[class], size_class_bytes(class), false};
+			pages = (Pages){.start = kept[class], .size = size_class_bytes(class)};
 			kept[class] = kept[class]->next;
-			__atomic_sub_fetch(&kept_bytes, pages.size, __ATOMIC_RELAXED);
+			kept_bytes -= pages.size;
 		}
 	pthread_mutex_unlock(&lock);
 	return pages;
+}
+
+static void
+unmap_kept(size_t keep)
+{
+	while (kept_bytes > keep)
+	{
+		Pages pages = take_kept(SIZE_CLASSES - 1, 0);
+
+		if (pages.start)
+			munmap(pages.start, pages.size);
+	}
+}
+
+/* 0 if the system does not tell. */
+static size_t
+resident_bytes(void)
+{
+	char text[128] = "";
+	int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	const char *second;
+
+	if (file < 0)
+		return 0;
+	second = read(file, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
+	close(file);
+	return second ? strtoull(second, NULL, 10) * getpagesize() : 0;
+}
+
+/*
+ * For before the process grows.  Only the system knows what the heap and the
+ * libraries hold, so it is asked now and then.
+ */
+static void
+make_room(size_t size)
+{
+	size_t most = limit;
+	size_t resident;
+	size_t held;
+
+	if ((unmeasured_bytes += size) < most / MEASURE_PARTS)
+		return;
+	unmeasured_bytes = 0;
+	resident = resident_bytes() + size;
+	if (resident <= most)
+		return;
+	held = kept_bytes;
+	unmap_kept(held - MIN(held, resident - most));
+	if (resident - most > held)
+		malloc_trim(0);
+}
+
+/* Blocks that are in use but not yet touched are in no measurement. */
+static size_t
+most_to_keep(size_t coming)
+{
+	size_t most = limit - limit / 8;
+	size_t in_use = mapped_bytes + coming;
+
+	return most - MIN(most, in_use);
 }
 
 static void *
@@ -74,53 +151,96 @@ map_pages(size_t size)
 	return start + lead;
 }
 
+static Pages
+map_new(size_t size)
+{
+	size_t held = kept_bytes;
+	size_t keep = MAX(KEPT_WHILE_GROWING, held - MIN(held, size));
+	size_t most = most_to_keep(size);
+
+	unmap_kept(MIN(keep, most));
+	make_room(size);
+	return (Pages){.start = map_pages(size), .size = size};
+}
+
+/* Counts the end that was not asked for, or gives it back if such ends come to too much. */
+static void
+settle_spare_end(Pages *pages, bool is_new)
+{
+	size_t page = getpagesize();
+	size_t end = (pages->used + page - 1) / page * page;
+
+	/* Only a huge page makes untouched memory resident. */
+	if (is_new && pages->size < HUGE_PAGE)
+		return;
+	pages->spare = pages->size - pages->used;
+	if (pages->spare >= LEAST_CUT + page && spare_bytes + pages->spare > limit / SPARE_PARTS)
+	{
+		if (pages->size >= HUGE_PAGE)
+			madvise((char *) pages->start + end, pages->size - end, MADV_NOHUGEPAGE);
+		madvise((char *) pages->start + end, pages->size - end, MADV_DONTNEED);
+		pages->spare = 0;
+	}
+	spare_bytes += pages->spare;
+}
+
 Pages
-pages_get(size_t size)
+pages_get(size_t size, bool *is_zeroed)
 {
 	Pages pages;
-	size_t held;
 	int class;
 
 	size = (size + 63) & ~(size_t) 63;
+	*is_zeroed = false;
 	if (size < LEAST_MAPPED)
-		return (Pages){aligned_alloc(64, size), size, false};
+	{
+		make_room(size);
+		return (Pages){aligned_alloc(64, size), size, 0, size};
+	}
 
 	class = size_class_of(size);
 	pages = take_kept(class, class + SIZE_CLASSES_PER_DOUBLING / 2);
-	if (pages.start)
+	*is_zeroed = !pages.start;
+	if (!pages.start)
+		pages = map_new(size_class_bytes(class));
+	if (!pages.start)
 		return pages;
-
-	size = size_class_bytes(class);
-	held = __atomic_load_n(&kept_bytes, __ATOMIC_RELAXED);
-	pages_trim(MAX(KEPT_WHILE_GROWING, held - MIN(held, size)));
-	return (Pages){map_pages(size), size, true};
+	pages.used = size;
+	settle_spare_end(&pages, *is_zeroed);
+	mapped_bytes += pages.used + pages.spare;
+	return pages;
 }
 
 void
-pages_put(void *start, size_t size)
+pages_put(Pages pages)
 {
-	Kept *block = start;
+	Kept *block = pages.start;
+	int class;
 
-	if (size < LEAST_MAPPED)
+	if (pages.size < LEAST_MAPPED)
 	{
-		free(start);
+		free(pages.start);
 		return;
 	}
+	class = size_class_of(pages.size);
+	mapped_bytes -= pages.used + pages.spare;
+	spare_bytes -= pages.spare;
 	pthread_mutex_lock(&lock);
-	block->next = kept[size_class_of(size)];
-	kept[size_class_of(size)] = block;
-	__atomic_add_fetch(&kept_bytes, size, __ATOMIC_RELAXED);
+	block->next = kept[class];
+	kept[class] = block;
+	kept_bytes += pages.size;
 	pthread_mutex_unlock(&lock);
 }
 
 void
-pages_trim(size_t keep)
+pages_set_limit(size_t bytes)
 {
-	while (__atomic_load_n(&kept_bytes, __ATOMIC_RELAXED) > keep)
-	{
-		Pages pages = take_kept(SIZE_CLASSES - 1, 0);
+	limit = bytes;
+}
 
-		if (pages.start)
-			munmap(pages.start, pages.size);
-	}
+void
+pages_trim(void)
+{
+	unmap_kept(0);
+	malloc_trim(0);
 }
