@@ -19,6 +19,7 @@ typedef struct Line
 	const char *details;
 	double estimated_rows;
 	const OperatorTotal *total; /* or null */
+	bool has_parameters;
 } Line;
 
 static double
@@ -31,6 +32,23 @@ static uint64
 kilobytes(const OperatorTotal *total)
 {
 	return (total->peak_memory + 1023) / 1024;
+}
+
+/* A parameter's value may come from a table that the role can read only through a view. */
+static const char *
+remote_sql(const Line *line)
+{
+	return line->total && !line->has_parameters ? line->total->remote_sql : NULL;
+}
+
+static bool
+has_parameters(const List *scalars)
+{
+	check_stack_depth();
+	for_each_item (const Scalar, scalar, scalars)
+		if (scalar->kind == SCALAR_PARAMETER || has_parameters(scalar->args))
+			return true;
+	return false;
 }
 
 static void
@@ -60,6 +78,9 @@ write_line(const MajorFragment *fragment, const Line *line, ExplainState *explai
 	if (line->total)
 		write_total(line->total, explain);
 	appendStringInfoChar(explain->str, '\n');
+	if (remote_sql(line))
+		appendStringInfo(explain->str, "%*sRemote SQL: %s\n",
+						 (explain->indent + line->depth) * 2 + 10, "", remote_sql(line));
 }
 
 static void
@@ -81,6 +102,8 @@ write_properties(const MajorFragment *fragment, const Line *line, ExplainState *
 		for_each_item (MetricTotal, metric, line->total->metrics)
 			ExplainPropertyUInteger(metric->name, NULL, metric->value, explain);
 	}
+	if (remote_sql(line))
+		ExplainPropertyText("Remote SQL", remote_sql(line), explain);
 	ExplainCloseGroup("Operator", NULL, true, explain);
 }
 
@@ -99,8 +122,13 @@ static void
 explain_operator(const MajorFragment *fragment, const Rel *rel, int depth, bool has_run,
 				 ExplainState *explain)
 {
-	Line line = {rel->operator_id,	  depth, rel_name(rel), rel_details(rel),
-				 rel->estimated_rows, NULL};
+	Line line = {rel->operator_id,
+				 depth,
+				 rel_name(rel),
+				 rel_details(rel),
+				 rel->estimated_rows,
+				 NULL,
+				 has_parameters(rel->conditions)};
 
 	check_stack_depth();
 	if (rel->kind == REL_EXCHANGE)

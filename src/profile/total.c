@@ -37,6 +37,9 @@ total_add(OperatorTotal *total, const Drill__OperatorProfile *profile)
 	total->rows += profile->rows;
 	total->nanoseconds += profile->nanoseconds;
 	total->peak_memory = Max(total->peak_memory, profile->peak_memory);
+	if (profile->remote_sql && !total->remote_sql)
+		total->remote_sql = failure_text(
+			(ProtobufCBinaryData){strlen(profile->remote_sql), (uint8 *) profile->remote_sql});
 	for (size_t i = 0; i < profile->n_metrics; i++)
 		total_add_metric(total, profile->metrics[i]->name, profile->metrics[i]->value);
 }

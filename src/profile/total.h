@@ -26,6 +26,7 @@ typedef struct OperatorTotal
 	uint64 nanoseconds;
 	uint64 peak_memory; /* the largest of any one */
 	List *metrics;		/* MetricTotals */
+	char *remote_sql;	/* of the first execution, or null */
 } OperatorTotal;
 
 /* New metrics go in the current memory context. */

@@ -56,6 +56,7 @@ typedef struct OperatorProfile
 	uint64_t nanoseconds; /* its own, summed over lanes */
 	size_t peak_memory;	  /* known once nothing more is asked of it */
 	double progress;
+	const char *remote_sql;
 	Metric metrics[OPERATOR_METRICS]; /* up to the first with no name */
 } OperatorProfile;
 

@@ -110,6 +110,7 @@ operator_report(const Operator *self, void (*report)(const OperatorProfile *, vo
 
 	pthread_mutex_lock(&metrics_lock);
 	profile.progress = self->progress;
+	profile.remote_sql = self->remote_sql;
 	memcpy(profile.metrics, self->metrics, sizeof profile.metrics);
 	pthread_mutex_unlock(&metrics_lock);
 	for (int lane = 0; lane < self->lanes; lane++)

@@ -57,6 +57,7 @@ struct Operator
 	struct OperatorLane *profile;
 	_Atomic size_t peak_memory;
 	double progress;
+	const char *remote_sql; /* what a scan asks of another database */
 	Metric metrics[OPERATOR_METRICS];
 };
 

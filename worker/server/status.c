@@ -31,6 +31,7 @@ add_operator(const OperatorProfile *profile, void *argument)
 	message->nanoseconds = profile->nanoseconds;
 	message->peak_memory = profile->peak_memory;
 	message->progress = (float) profile->progress;
+	message->remote_sql = (char *) profile->remote_sql;
 	message->metrics = ARENA_NEW(&profiling->arena, Drill__Metric *, OPERATOR_METRICS);
 	for (int i = 0; i < OPERATOR_METRICS && profile->metrics[i].name; i++)
 	{
