@@ -89,3 +89,14 @@ lint:
 
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
 	test-integration fuzz fuzz-parsers bench soak psql lint
+
+deb: all
+	@scripts/build-deb '$(PG_CONFIG)' '$(BUILD)/deb'
+
+test-install: deb
+	@test/install/run '$(abspath $(BUILD))/deb'
+
+docs: private-install
+	@$(RUN_PYTHON) -m support.function_page
+
+.PHONY: deb test-install docs
