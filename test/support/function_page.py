@@ -13,14 +13,15 @@ PAGE = TOP / "docs/functions.md"
 # The page describes the oldest version, since later ones only add to it.
 VERSION = 15
 
+# Each with its pg_proc.prokind, and the files that name its functions.
 SECTIONS = {
-    "Comparisons and arithmetic": ["proto/function/core.def"],
-    "Numbers": ["proto/function/number.def"],
-    "Text, bytea and uuid": ["proto/function/text.def"],
-    "Dates and times": ["proto/function/datetime.def"],
-    "jsonb and arrays": ["proto/function/nested.def", "src/translate/unnest.c"],
-    "Aggregates": ["src/translate/aggregate_call.c"],
-    "Window functions": ["src/translate/window.c"],
+    "Comparisons": ["f", "proto/function/core.def"],
+    "Numbers": ["f", "proto/function/number.def"],
+    "Text, bytea and uuid": ["f", "proto/function/text.def"],
+    "Dates and times": ["f", "proto/function/datetime.def"],
+    "jsonb and arrays": ["f", "proto/function/nested.def", "src/translate/unnest.c"],
+    "Aggregates": ["a", "src/translate/aggregate_call.c"],
+    "Window functions": ["w", "src/translate/window.c"],
 }
 
 INTRODUCTION = """\
@@ -31,7 +32,7 @@ INTRODUCTION = """\
 A call of one of these is shipped where workers give PostgreSQL's own value and error for its arguments. For the
 exceptions, see [numbers](numbers.md), [text and time](text-and-time.md) and [aggregates](aggregates.md). `CASE`,
 `COALESCE`, `NULLIF`, `GREATEST`, `LEAST`, `IN`, `ANY`, `ALL` and the `IS` tests are shipped too. Anything else runs in
-PostgreSQL, and EXPLAIN names it.
+PostgreSQL, and EXPLAIN names it. `~~` and `~~*` are `LIKE` and `ILIKE`.
 """
 
 # A function that exists to implement an operator or a cast is listed as that.
@@ -39,10 +40,12 @@ DESCRIBE = """
 SELECT CASE WHEN oprname IS NOT NULL THEN 'Operators' WHEN casttarget IS NOT NULL THEN 'Casts to' ELSE 'Functions' END,
        coalesce(oprname, format_type(casttarget, NULL), proname)
 FROM pg_proc p LEFT JOIN pg_operator ON oprcode = p.oid LEFT JOIN pg_cast ON castfunc = p.oid
-WHERE p.oid = ANY (%(oids)s)
+WHERE p.oid = ANY (%(oids)s) AND prokind = %(prokind)s
+  AND (casttarget IS NULL OR format_type(casttarget, NULL) !~ '^(oid|reg)')
 UNION
 SELECT 'Functions', proname FROM pg_proc p JOIN pg_operator ON oprcode = p.oid
-WHERE p.oid = ANY (%(oids)s) AND obj_description(p.oid, 'pg_proc') !~ '^(implementation of|deprecated)'
+WHERE p.oid = ANY (%(oids)s) AND prokind = %(prokind)s
+  AND obj_description(p.oid, 'pg_proc') !~ '^(implementation of|deprecated)'
 """
 
 
@@ -52,20 +55,28 @@ def _rows(connection: Any, sql: str, parameters: Any = None) -> list[Any]:
         return list(cursor)
 
 
-def _section(connection: Any, oids: list[int]) -> str:
+def _section(connection: Any, prokind: str, oids: list[int]) -> str:
     names = defaultdict(list)
-    for kind, name in sorted(_rows(connection, DESCRIBE, {"oids": oids})):
+    for kind, name in sorted(_rows(connection, DESCRIBE, {"oids": oids, "prokind": prokind})):
         names[kind].append(f"`{name}`")
     return "".join(f"- {kind}: {', '.join(names[kind])}\n" for kind in sorted(names, reverse=True))
+
+
+def _oids(name: str, known: dict[str, str]) -> list[int]:
+    """A name may have another in this version, or be a stem that a macro adds types to."""
+    name = dict(re.findall(r"#define (F_\w+) (F_\w+)", (TOP / "src/compat/version.h").read_text())).get(name, name)
+    stems = [oid for whole, oid in known.items() if whole.startswith(f"{name}_")]
+    return [int(oid) for oid in ([known[name]] if name in known else stems)]
 
 
 def text(connection: Any) -> str:
     (folder,), = _rows(connection, "SELECT setting FROM pg_config WHERE name = 'INCLUDEDIR-SERVER'")
     known = dict(re.findall(r"#define (F_\w+) (\d+)", (Path(folder) / "utils/fmgroids.h").read_text()))
     page = INTRODUCTION
-    for title, files in SECTIONS.items():
+    for title, (kind, *files) in SECTIONS.items():
         named = re.findall(r"\bF_\w+", "".join((TOP / file).read_text() for file in files))
-        page += f"\n## {title}\n\n{_section(connection, [int(known[name]) for name in named if name in known])}"
+        oids = [oid for name in named for oid in _oids(name, known)]
+        page += f"\n## {title}\n\n{_section(connection, kind, oids)}"
     return page
 
 
