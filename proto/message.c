@@ -113,6 +113,8 @@ envelope_is_complete(const Drill__Envelope *envelope)
 		case DRILL__MESSAGE_KIND__RECORD_BATCH:
 		case DRILL__MESSAGE_KIND__CREDIT:
 		case DRILL__MESSAGE_KIND__RECEIVER_FINISHED:
+		case DRILL__MESSAGE_KIND__WORK_REQUEST:
+		case DRILL__MESSAGE_KIND__WORK_GRANT:
 			return envelope->stream != NULL;
 		default:
 			return true;

@@ -49,6 +49,11 @@ settings_define(void)
 	define_planning("drill.broadcast_threshold",
 					"Sets the most estimated rows that a join may broadcast.",
 					&drill_settings.broadcast_threshold, 10000000, 0, INT_MAX);
+	DefineCustomIntVariable(
+		"drill.rebalance_threshold",
+		"Sets how long a worker must expect to need for the rest of a scan to let idle ones help.",
+		"-1 means that work never moves.", &drill_settings.rebalance_threshold, 20, -1, INT_MAX,
+		PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
 
 	DefineCustomIntVariable(
 		"drill.retries", "Sets how often a query is run again after it has lost a worker.",

@@ -13,6 +13,7 @@ typedef struct Settings
 	int max_width_per_node;
 	int max_width;
 	int broadcast_threshold;
+	int rebalance_threshold; /* milliseconds, or -1 for never */
 	int retries;
 
 	/* For these three, 0 leaves the choice to the worker.  Memory is in kilobytes. */

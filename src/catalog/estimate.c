@@ -15,7 +15,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
-#include "catalog/source.h"
+#include "catalog/placement.h"
 #include "catalog/table.h"
 
 /*
@@ -157,6 +157,7 @@ ask_worker(const FileSource *source, Oid relation, size_t *column_count)
 		.rows = Max(figure(true, reply->rows), 0),
 		.bytes = Max(figure(true, reply->bytes), 0),
 		.columns = palloc(reply->n_facts * sizeof(ColumnEstimate)),
+		.is_local = placement_is_local(placement_of(source->options)),
 	};
 	for (size_t i = 0; i < reply->n_facts; i++)
 	{

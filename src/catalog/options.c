@@ -136,6 +136,20 @@ check_csv_options(List *options)
 }
 
 static void
+check_placement(List *options)
+{
+	const char *placement = options_find(options, "placement");
+	bool is_local = placement && strcmp(placement, "local") == 0;
+
+	if (!is_local && options_find(options, "replicas"))
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+				errmsg("the option \"replicas\" needs placement \"local\""));
+	if (is_local && options_source_kind(options) != SOURCE_FILES)
+		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+				errmsg("placement \"local\" needs a path on the workers' own disks"));
+}
+
+static void
 check_field(DefElem *option)
 {
 	options_parse_field(defGetString(option));
@@ -163,6 +177,8 @@ static const OptionRule general_rules[] = {
 	{ForeignTableRelationId, "path", check_path, NULL},
 	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json", "csv", "avro")},
 	{ForeignTableRelationId, "follow_links", check_follow_links, CHOICES("true", "false")},
+	{ForeignTableRelationId, "placement", NULL, CHOICES("shared", "local")},
+	{ForeignTableRelationId, "replicas", check_count, NULL},
 	{ForeignTableRelationId, "on_error", NULL, CHOICES("stop", "ignore")},
 	{ForeignTableRelationId, "sample_size", check_count, NULL},
 	{ForeignTableRelationId, "delimiter", check_character, NULL},
@@ -252,6 +268,7 @@ options_validate(List *options, Oid catalog)
 		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
 				errmsg("a drill_fdw table needs the option \"path\""));
 	check_csv_options(options);
+	check_placement(options);
 	s3_check_mapping(options);
 	if (options_find(options, "field") && options_find(options, "meta"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),

@@ -16,9 +16,10 @@
 #include "utils/rel.h"
 
 #include "catalog/options.h"
+#include "catalog/placement.h"
 #include "catalog/s3_options.h"
 #include "catalog/source.h"
-#include "cluster/inspect.h"
+#include "cluster/cluster.h"
 #include "compat/version.h"
 #include "plan/each.h"
 #include "plan/types.h"
@@ -226,6 +227,5 @@ source_inspect(const FileSource *source, Drill__InspectKind kind, const Drill__S
 	request.kind = kind;
 	request.scan = scan ? (Drill__Scan *) scan : &files_alone;
 	request.environment = (Drill__Environment *) environment;
-	return cluster_inspect(cluster_get(source->server, source->user), &request.base,
-						   &drill__inspect_reply__descriptor);
+	return placement_inspect(source, &request);
 }

@@ -28,18 +28,14 @@ extern const TableEstimate *table_known_estimate(Oid relation, Oid user);
 
 /*
  * For Encoder.describe_scan: sets the path, the options, use_cache and all
- * the columns, one for each that the Rel defines.  The message is then right
- * for a major fragment of width one, whose worker lists the files itself.
+ * the columns, one for each that the Rel defines.
  */
 extern void table_describe_scan(const Rel *scan, Drill__Scan *message);
 
-/*
- * For a wider one: has a worker list the files that the finished message's
- * conditions leave, and deals their bytes evenly.  Minor fragment i must be
- * sent the message with its share set to element i of the result.
- */
-extern Drill__FileShare **table_deal_scan(const Rel *scan, const Drill__Scan *message,
-										  const Drill__Environment *environment, int width);
+extern FileSource table_scan_source(const Rel *scan);
+
+/* What all scans of the same data have in common: the path, if there is one. */
+extern const char *table_scan_name(const Rel *scan);
 
 /* Whether the scan's table has on_error 'ignore'. */
 extern bool table_ignores_errors(const Rel *scan);

@@ -8,101 +8,14 @@
  */
 #include "postgres.h"
 
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "catalog/table.h"
 #include "foreman/dispatch.h"
+#include "foreman/minors.h"
 #include "plan/each.h"
-#include "plan/encode.h"
 #include "settings.h"
-
-/* A scan of the major fragment that is being encoded. */
-typedef struct EncodedScan
-{
-	const Rel *rel;
-	Drill__Scan *message;
-} EncodedScan;
-
-static void
-describe_scan(const Rel *scan, Drill__Scan *message, void *argument)
-{
-	List **scans = argument;
-	EncodedScan *encoded = palloc0(sizeof *encoded);
-
-	table_describe_scan(scan, message);
-	encoded->rel = scan;
-	encoded->message = message;
-	*scans = lappend(*scans, encoded);
-}
-
-/* Returns the tree, and lists its EncodedScans. */
-static Drill__Operator *
-encode_tree(const MajorFragment *fragment, const ExecutionSetup *setup, List **scans)
-{
-	Encoder encoder = {setup->parameters, describe_scan, scans};
-
-	*scans = NIL;
-	return rel_encode_sender(linitial(fragment->readers), &encoder);
-}
-
-/* For each scan, a share for each minor fragment. */
-static List *
-deal_scans(List *scans, const ExecutionSetup *setup, int width)
-{
-	List *deals = NIL;
-
-	for_each_item (EncodedScan, scan, scans)
-	{
-		deals =
-			lappend(deals, table_deal_scan(scan->rel, scan->message, setup->environment, width));
-	}
-	return deals;
-}
-
-static Drill__PlanFragment *
-minor_create(const Wiring *wiring, const MajorFragment *fragment, int minor, Drill__Operator *root)
-{
-	Drill__PlanFragment *message = palloc(sizeof *message);
-
-	drill__plan_fragment__init(message);
-	message->handle = wiring_handle(fragment, minor);
-	message->root = root;
-
-	message->collectors = palloc(list_length(fragment->operators) * sizeof(Drill__Collector *));
-	for_each_item (Rel, rel, fragment->operators)
-		if (rel->kind == REL_EXCHANGE)
-			message->collectors[message->n_collectors++] = wiring_collector(wiring, rel, minor);
-
-	message->audiences = palloc(list_length(fragment->readers) * sizeof(Drill__Audience *));
-	for_each_item (Rel, reader, fragment->readers)
-		message->audiences[message->n_audiences++] = wiring_audience(wiring, reader, minor);
-	return message;
-}
-
-/* Adds its minor fragments to their endpoints' lists. */
-static void
-add_major(const Wiring *wiring, const MajorFragment *fragment, const ExecutionSetup *setup,
-		  List **by_endpoint)
-{
-	List *scans;
-	Drill__Operator *root = encode_tree(fragment, setup, &scans);
-	List *deals = fragment->width > 1 ? deal_scans(scans, setup, fragment->width) : NIL;
-
-	for (int minor = 0; minor < fragment->width; minor++)
-	{
-		List **list = &by_endpoint[wiring_endpoint(wiring, fragment, minor)];
-		ListCell *scan;
-		ListCell *deal;
-
-		/* Only their scans make minor fragments' trees differ. */
-		if (minor > 0 && deals != NIL)
-			root = encode_tree(fragment, setup, &scans);
-		forboth (scan, scans, deal, deals)
-			((EncodedScan *) lfirst(scan))->message->share =
-				((Drill__FileShare **) lfirst(deal))[minor];
-		*list = lappend(*list, minor_create(wiring, fragment, minor, root));
-	}
-}
 
 static Drill__Endpoint **
 list_endpoints(const Conversation *conversation, int count)
@@ -123,16 +36,46 @@ list_endpoints(const Conversation *conversation, int count)
 }
 
 static void
-send_setup(Conversation *conversation, Drill__QuerySetup *query, int endpoint, List *fragments)
+append_packed(StringInfo bytes, const Drill__QuerySetup *part)
+{
+	enlargeStringInfo(bytes, (int) Min(drill__query_setup__get_packed_size(part), MaxAllocSize));
+	bytes->len += (int) drill__query_setup__pack(part, (uint8 *) bytes->data + bytes->len);
+}
+
+/* The large parts that all workers get alike. */
+static StringInfo
+pack_common(const Wiring *wiring, const ExecutionSetup *setup, const Conversation *conversation)
+{
+	Drill__QuerySetup common = DRILL__QUERY_SETUP__INIT;
+	StringInfo bytes = makeStringInfo();
+
+	common.environment = (Drill__Environment *) setup->environment;
+	common.n_endpoints = list_length(wiring->workers);
+	common.endpoints = list_endpoints(conversation, list_length(wiring->workers));
+	common.n_placements = list_length(wiring->plan->fragments);
+	common.placements = wiring->placements;
+	append_packed(bytes, &common);
+	return bytes;
+}
+
+/* Protobuf reads two packed messages in a row as one, in which the later one's values win. */
+static void
+send_setup(Conversation *conversation, StringInfo common, Drill__QuerySetup *query, int endpoint,
+		   List *fragments)
 {
 	Drill__Envelope envelope = conversation_envelope(conversation, DRILL__MESSAGE_KIND__SETUP);
+	int common_length = common->len;
 
+	CHECK_FOR_INTERRUPTS();
 	query->own_endpoint = endpoint;
 	query->n_fragments = list_length(fragments);
 	query->fragments = palloc(query->n_fragments * sizeof(Drill__PlanFragment *));
 	for (int i = 0; i < list_length(fragments); i++)
 		query->fragments[i] = list_nth(fragments, i);
-	conversation_send(conversation, endpoint, &envelope, (Body){.message = &query->base});
+	append_packed(common, query);
+	conversation_send(conversation, endpoint, &envelope,
+					  (Body){.bytes = common->data, .size = common->len});
+	common->len = common_length;
 }
 
 static void
@@ -158,30 +101,19 @@ dispatch_query(const Wiring *wiring, const ExecutionSetup *setup, Conversation *
 		AllocSetContextCreate(CurrentMemoryContext, "drill dispatch", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	int count = list_length(wiring->workers);
-	List **by_endpoint = palloc0(count * sizeof(List *));
+	List **by_endpoint = minors_create(wiring, setup);
+	StringInfo common = pack_common(wiring, setup, conversation);
 	Drill__QuerySetup query = DRILL__QUERY_SETUP__INIT;
-	ListCell *cell;
 
-	query.environment = (Drill__Environment *) setup->environment;
-	query.n_endpoints = count;
-	query.endpoints = list_endpoints(conversation, count);
 	query.memory_limit = (uint64) drill_settings.query_memory * 1024;
 	query.has_spill_limit = drill_settings.spill_limit >= 0;
 	query.spill_limit = (uint64) drill_settings.spill_limit * 1024;
 	query.wait_for_start = count > 1;
-
-	for_each_from (cell, wiring->plan->fragments, 1)
-	{
-		const MajorFragment *fragment = lfirst(cell);
-
-		if (fragment->in_backend)
-			query.wait_for_start = true;
-		else
-			add_major(wiring, fragment, setup, by_endpoint);
-	}
+	for_each_item (const MajorFragment, fragment, wiring->plan->fragments)
+		query.wait_for_start |= fragment->top->kind == REL_UPLOAD;
 
 	for (int i = 0; i < count; i++)
-		send_setup(conversation, &query, i, by_endpoint[i]);
+		send_setup(conversation, common, &query, i, by_endpoint[i]);
 	if (query.wait_for_start)
 		start_when_ready(conversation, count);
 

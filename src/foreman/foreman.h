@@ -46,6 +46,7 @@ typedef struct QueryPlan
 	struct Roster
 		*roster;	 /* of the running attempt, while it is placed and dispatched; else null */
 	List *fragments; /* MajorFragments, by number */
+	int most_width;	 /* as the settings were when it was cut; local tables may pass it */
 
 	const char *statement; /* what drill.queries shows; whoever runs the plan sets it */
 	QueryRecord *record;   /* null before its first execution */

@@ -23,18 +23,25 @@ gather_create(Rel *input)
 	return gather;
 }
 
+/* Whatever the settings, a table on the workers' own disks makes its fragment as wide as they. */
+static bool
+may_be_wide(const QueryPlan *plan)
+{
+	return plan->most_width > 1 || list_length(plan->cluster->workers) > 1;
+}
+
 /*
  * The backend sends an upload to one collector.  Where more need it, a worker
  * passes it on.  The Rel changes in place, because exchanges may share it.
  */
 static void
-relay_upload(const Rel *exchange, int most_width)
+relay_upload(const QueryPlan *plan, const Rel *exchange)
 {
 	Rel *upload = rel_input(exchange);
 	Rel *moved;
 
 	if (upload->kind != REL_UPLOAD || exchange->exchange == DRILL__EXCHANGE_KIND__UNION ||
-		(most_width == 1 && exchange->exchange != DRILL__EXCHANGE_KIND__SHARE))
+		(!may_be_wide(plan) && exchange->exchange != DRILL__EXCHANGE_KIND__SHARE))
 		return;
 	moved = palloc(sizeof *moved);
 	*moved = *upload;
@@ -67,7 +74,7 @@ cut_at(QueryPlan *plan, Rel *exchange)
 {
 	MajorFragment *sender;
 
-	relay_upload(exchange, cluster_most_width(plan->cluster));
+	relay_upload(plan, exchange);
 	sender = fragment_for(plan, rel_input(exchange));
 	sender->readers = lappend(sender->readers, exchange);
 	exchange->sending_major = sender->number;
@@ -99,9 +106,9 @@ fragment_sender_name(const MajorFragment *fragment)
 }
 
 static bool
-root_needs_worker(const Rel *root, const Cluster *cluster)
+root_needs_worker(const QueryPlan *plan, const Rel *root)
 {
-	return root->exchange == DRILL__EXCHANGE_KIND__MERGE && cluster_most_width(cluster) > 1 &&
+	return root->exchange == DRILL__EXCHANGE_KIND__MERGE && may_be_wide(plan) &&
 		   !rel_input(root)->single;
 }
 
@@ -114,7 +121,8 @@ foreman_plan(Rel *root, const Cluster *cluster)
 		elog(ERROR, "the plan has no fragment for a worker");
 
 	plan->cluster = cluster;
-	if (root_needs_worker(root, cluster))
+	plan->most_width = cluster_most_width(cluster);
+	if (root_needs_worker(plan, root))
 	{
 		root->single = true;
 		root = gather_create(root);

@@ -2,20 +2,43 @@
  * parallelizer.c
  *		Sizes and places fragments.
  *
- * A fragment depends on those that send to it, so these are placed first.  It
- * then starts on the worker where its largest input does, which keeps what it
- * can of an exchange in memory.
+ * Each table ranks the workers by rendezvous hashing, and a fragment takes the
+ * first few of its largest table's ranking, whose caches know that table.  A
+ * fragment with no scan follows its largest input, which keeps what it can of
+ * an exchange in memory.  So those that send to a fragment are placed first.
  */
 #include "postgres.h"
 
 #include <math.h>
 
-#include "common/hashfn.h"
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
+#include "catalog/table.h"
+#include "cluster/roster.h"
 #include "foreman/parallelizer.h"
+#include "foreman/rendezvous.h"
 #include "plan/each.h"
 #include "settings.h"
+
+typedef struct Candidate
+{
+	int position; /* in the cluster */
+	uint64 identity;
+	uint64 score;
+} Candidate;
+
+typedef struct Parallelizer
+{
+	QueryPlan *plan;
+	Candidate *candidates;
+	int count;
+	int most_width;
+
+	/* By major fragment. */
+	bool *is_placed;
+	uint64 *keys;
+} Parallelizer;
 
 /* The rows that more minor fragments would share out. */
 static double
@@ -28,77 +51,132 @@ rel_work(const Rel *rel)
 	return rel->estimated_rows;
 }
 
+/* Files on the workers' own disks need a minor fragment on each, whatever the caps. */
 static int
-choose_width(const MajorFragment *fragment, int most_width)
+choose_width(const Parallelizer *parallelizer, const MajorFragment *fragment)
 {
 	double rows = 1;
+	int least = 1;
 
-	if (most_width == 1 || fragment->in_backend || fragment->top->single)
+	if (fragment->in_backend || fragment->top->single)
 		return 1;
 	for_each_item (Rel, rel, fragment->operators)
+	{
 		rows = fmax(rows, rel_work(rel));
-	return (int) fmin(ceil(rows / drill_settings.slice_target), most_width);
+		if (rel->kind == REL_SCAN && rel->scan.is_local)
+			least = parallelizer->count;
+	}
+	return Max(least,
+			   (int) fmin(ceil(rows / drill_settings.slice_target), parallelizer->most_width));
 }
 
-/* Counts round and round the cluster. */
-static int
-worker_at(const QueryPlan *plan, uint32 turn)
+static void fragment_place(Parallelizer *parallelizer, MajorFragment *fragment);
+
+/* A table counts with all its rows, so that its workers do not depend on a filter. */
+static uint64
+choose_key(Parallelizer *parallelizer, const MajorFragment *fragment)
 {
-	return (int) (turn % plan->cluster->workers->length);
-}
-
-static void fragment_place(QueryPlan *plan, MajorFragment *fragment);
-
-/* Where an operator's rows are, or -1.  A table always has the same worker, whose caches know it. */
-static int
-rel_home(QueryPlan *plan, const Rel *rel)
-{
-	MajorFragment *sender;
-
-	if (rel->kind == REL_SCAN)
-		return worker_at(plan, murmurhash32(rel->scan.relation));
-	if (rel->kind != REL_EXCHANGE)
-		return -1;
-	sender = list_nth(plan->fragments, rel->sending_major);
-	fragment_place(plan, sender);
-	return sender->in_backend ? -1 : sender->workers[0];
-}
-
-static void
-fragment_place(QueryPlan *plan, MajorFragment *fragment)
-{
-	int first = 0;
+	const Rel *scan = NULL;
+	uint64 key = 0;
 	double most_rows = -1;
 
-	if (fragment->width > 0)
-		return;
-	check_stack_depth();
 	for_each_item (const Rel, rel, fragment->operators)
 	{
-		int home = rel_home(plan, rel);
+		MajorFragment *sender;
 
-		if (home >= 0 && rel->estimated_rows > most_rows)
+		if (rel->kind == REL_SCAN && (!scan || rel->scan.table_rows > scan->scan.table_rows))
+			scan = rel;
+		if (rel->kind != REL_EXCHANGE)
+			continue;
+		sender = list_nth(parallelizer->plan->fragments, rel->sending_major);
+		fragment_place(parallelizer, sender);
+		if (!sender->in_backend && rel->estimated_rows > most_rows)
 		{
-			first = home;
+			key = parallelizer->keys[sender->number];
 			most_rows = rel->estimated_rows;
 		}
 	}
+	return scan && parallelizer->count > 1 ? rendezvous_key(table_scan_name(scan), 0) : key;
+}
 
-	fragment->width = choose_width(fragment, cluster_most_width(plan->cluster));
-	fragment->workers = palloc(fragment->width * sizeof(int));
+static int
+compare_scores(const void *a, const void *b)
+{
+	uint64 first = ((const Candidate *) a)->score;
+	uint64 second = ((const Candidate *) b)->score;
+
+	return (first < second) - (first > second);
+}
+
+static void
+fragment_place(Parallelizer *parallelizer, MajorFragment *fragment)
+{
+	Candidate *candidates = parallelizer->candidates;
+	uint64 key;
+
+	if (parallelizer->is_placed[fragment->number])
+		return;
+	check_stack_depth();
+	parallelizer->is_placed[fragment->number] = true;
+	key = parallelizer->keys[fragment->number] = choose_key(parallelizer, fragment);
+	for (int i = 0; i < parallelizer->count; i++)
+		candidates[i].score = rendezvous_score(key, candidates[i].identity);
+	qsort(candidates, parallelizer->count, sizeof(Candidate), compare_scores);
+
+	fragment->width = choose_width(parallelizer, fragment);
+	fragment->workers = fragment->workers
+							? repalloc(fragment->workers, fragment->width * sizeof(int))
+							: MemoryContextAlloc(GetMemoryChunkContext(parallelizer->plan),
+												 fragment->width * sizeof(int));
 	for (int minor = 0; minor < fragment->width; minor++)
-		fragment->workers[minor] = worker_at(plan, first + minor);
+		fragment->workers[minor] = candidates[minor % parallelizer->count].position;
+}
+
+/* Before there is an attempt, all members are taken to be up. */
+static void
+list_candidates(Parallelizer *parallelizer)
+{
+	const QueryPlan *plan = parallelizer->plan;
+	Candidate *next = palloc(list_length(plan->cluster->workers) * sizeof(Candidate));
+
+	parallelizer->candidates = next;
+	if (plan->roster)
+		for_each_item (const Member, member, plan->roster->workers)
+			*next++ = (Candidate){member->position, member->identity, 0};
+	else
+		for_each_item (const WorkerAddress, address, plan->cluster->workers)
+			*next++ = (Candidate){address_index, address->identity, 0};
+	parallelizer->count = (int) (next - parallelizer->candidates);
+	parallelizer->most_width =
+		Min(plan->most_width, drill_settings.max_width_per_node * parallelizer->count);
+}
+
+static void
+number_collectors(QueryPlan *plan)
+{
+	uint32 collectors = 0;
+
+	for_each_item (MajorFragment, fragment, plan->fragments)
+	{
+		int widest = 0;
+
+		for_each_item (const Rel, reader, fragment->readers)
+			widest =
+				Max(widest, ((MajorFragment *) list_nth(plan->fragments, reader->major))->width);
+		fragment->first_collector = collectors;
+		collectors += list_length(fragment->readers) * widest;
+	}
 }
 
 void
 parallelizer_run(QueryPlan *plan)
 {
-	uint32 collectors = 0;
+	int fragment_count = list_length(plan->fragments);
+	Parallelizer parallelizer = {.plan = plan,
+								 .is_placed = palloc0(fragment_count * sizeof(bool)),
+								 .keys = palloc(fragment_count * sizeof(uint64))};
 
-	fragment_place(plan, linitial(plan->fragments));
-	for_each_item (MajorFragment, fragment, plan->fragments)
-	{
-		fragment->first_collector = collectors;
-		collectors += list_length(fragment->readers) * cluster_most_width(plan->cluster);
-	}
+	list_candidates(&parallelizer);
+	fragment_place(&parallelizer, linitial(plan->fragments));
+	number_collectors(plan);
 }

@@ -6,18 +6,25 @@
 
 #include "foreman/wiring.h"
 #include "plan/each.h"
+#include "proto/streams.h"
 
 /* The credit that a collector shares among its sources, and the bounds on each one's part. */
 #define COLLECTOR_CREDIT (8 << 20)
 #define LEAST_WINDOW (128 << 10)
 #define MOST_WINDOW (2 << 20)
 
-/* Consecutive minor fragments. */
-typedef struct Minors
+static Drill__Placement *
+placement_create(const Wiring *wiring, const MajorFragment *fragment)
 {
-	int first;
-	int count;
-} Minors;
+	Drill__Placement *placement = palloc(sizeof *placement);
+
+	drill__placement__init(placement);
+	placement->n_endpoints = fragment->width;
+	placement->endpoints = palloc(fragment->width * sizeof(uint32));
+	for (int minor = 0; minor < fragment->width; minor++)
+		placement->endpoints[minor] = wiring_endpoint(wiring, fragment, minor);
+	return placement;
+}
 
 Wiring *
 wiring_create(const QueryPlan *plan)
@@ -42,6 +49,10 @@ wiring_create(const QueryPlan *plan)
 			wiring->workers = lappend_int(wiring->workers, worker);
 		}
 	}
+
+	wiring->placements = palloc(list_length(plan->fragments) * sizeof(Drill__Placement *));
+	for_each_item (const MajorFragment, fragment, plan->fragments)
+		wiring->placements[fragment_index] = placement_create(wiring, fragment);
 	return wiring;
 }
 
@@ -77,13 +88,18 @@ receiver_of(const Wiring *wiring, const Rel *exchange)
 }
 
 /* Those of the other side that a minor fragment talks to.  Shared rows stay put if they can. */
-static Minors
+static Drill__MinorRange *
 counterparts(const Wiring *wiring, const Rel *exchange, const MajorFragment *other, int minor)
 {
-	if (exchange->exchange == DRILL__EXCHANGE_KIND__SHARE &&
-		sender_of(wiring, exchange)->width == receiver_of(wiring, exchange)->width)
-		return (Minors){minor, 1};
-	return (Minors){0, other->width};
+	Drill__MinorRange *range = palloc(sizeof *range);
+	bool stays = exchange->exchange == DRILL__EXCHANGE_KIND__SHARE &&
+				 sender_of(wiring, exchange)->width == receiver_of(wiring, exchange)->width;
+
+	drill__minor_range__init(range);
+	range->major = other->number;
+	range->first = stays ? minor : 0;
+	range->count = stays ? 1 : other->width;
+	return range;
 }
 
 static uint32
@@ -104,10 +120,8 @@ stream_window(const Wiring *wiring, const Rel *exchange)
 }
 
 Drill__Collector *
-wiring_collector(const Wiring *wiring, const Rel *exchange, int minor)
+wiring_brief_collector(const Wiring *wiring, const Rel *exchange, int minor)
 {
-	const MajorFragment *sender = sender_of(wiring, exchange);
-	Minors senders = counterparts(wiring, exchange, sender, minor);
 	Drill__Collector *collector = palloc(sizeof *collector);
 
 	drill__collector__init(collector);
@@ -115,37 +129,56 @@ wiring_collector(const Wiring *wiring, const Rel *exchange, int minor)
 	collector->operator_id = exchange->operator_id;
 	collector->window = stream_window(wiring, exchange);
 	collector->spooling = exchange->exchange == DRILL__EXCHANGE_KIND__SHARE;
-	collector->n_sources = senders.count;
-	collector->sources = palloc(senders.count * sizeof(Drill__Source *));
-	for (int i = 0; i < senders.count; i++)
-	{
-		Drill__Source *source = collector->sources[i] = palloc(sizeof *source);
+	collector->senders = counterparts(wiring, exchange, sender_of(wiring, exchange), minor);
+	return collector;
+}
 
-		drill__source__init(source);
-		source->sender = wiring_handle(sender, senders.first + i);
-		source->endpoint = wiring_endpoint(wiring, sender, senders.first + i);
-	}
+Drill__Audience *
+wiring_brief_audience(const Wiring *wiring, const Rel *exchange, int minor)
+{
+	Drill__Audience *audience = palloc(sizeof *audience);
+
+	drill__audience__init(audience);
+	audience->receivers = counterparts(wiring, exchange, receiver_of(wiring, exchange), minor);
+	audience->has_collector = audience->has_collector_step = audience->has_window = true;
+	audience->collector = collector_id(wiring, exchange, (int) audience->receivers->first);
+	audience->collector_step =
+		collector_id(wiring, exchange, 1) - collector_id(wiring, exchange, 0);
+	audience->window = stream_window(wiring, exchange);
+	return audience;
+}
+
+static void *
+take_for_streams(void *unused, size_t size)
+{
+	return palloc(size);
+}
+
+static StreamLister
+lister_create(const Wiring *wiring)
+{
+	return (StreamLister){wiring->placements, list_length(wiring->plan->fragments),
+						  take_for_streams, NULL};
+}
+
+Drill__Collector *
+wiring_collector(const Wiring *wiring, const Rel *exchange, int minor)
+{
+	Drill__Collector *collector = wiring_brief_collector(wiring, exchange, minor);
+	StreamLister lister = lister_create(wiring);
+
+	if (!streams_list_sources(&lister, collector))
+		elog(ERROR, "an exchange's sender is not placed");
 	return collector;
 }
 
 Drill__Audience *
 wiring_audience(const Wiring *wiring, const Rel *exchange, int minor)
 {
-	const MajorFragment *receiver = receiver_of(wiring, exchange);
-	Minors receivers = counterparts(wiring, exchange, receiver, minor);
-	Drill__Audience *audience = palloc(sizeof *audience);
+	Drill__Audience *audience = wiring_brief_audience(wiring, exchange, minor);
+	StreamLister lister = lister_create(wiring);
 
-	drill__audience__init(audience);
-	audience->n_destinations = receivers.count;
-	audience->destinations = palloc(receivers.count * sizeof(Drill__Destination *));
-	for (int i = 0; i < receivers.count; i++)
-	{
-		Drill__Destination *destination = audience->destinations[i] = palloc(sizeof *destination);
-
-		drill__destination__init(destination);
-		destination->collector = collector_id(wiring, exchange, receivers.first + i);
-		destination->endpoint = wiring_endpoint(wiring, receiver, receivers.first + i);
-		destination->window = stream_window(wiring, exchange);
-	}
+	if (!streams_list_destinations(&lister, audience))
+		elog(ERROR, "an exchange's receiver is not placed");
 	return audience;
 }

@@ -11,8 +11,9 @@
 typedef struct Wiring
 {
 	const QueryPlan *plan;
-	List *workers;	/* for each endpoint, its position in the cluster */
-	int *endpoints; /* the reverse, for the workers that have a fragment */
+	List *workers;				   /* for each endpoint, its position in the cluster */
+	int *endpoints;				   /* the reverse, for the workers that have a fragment */
+	Drill__Placement **placements; /* by major fragment */
 } Wiring;
 
 extern Wiring *wiring_create(const QueryPlan *plan);
@@ -25,5 +26,10 @@ extern Drill__Collector *wiring_collector(const Wiring *wiring, const Rel *excha
 
 /* Whom one minor fragment of an exchange's sender sends to. */
 extern Drill__Audience *wiring_audience(const Wiring *wiring, const Rel *exchange, int minor);
+
+/* The same two for a worker, which lists the streams itself; see streams.h. */
+extern Drill__Collector *wiring_brief_collector(const Wiring *wiring, const Rel *exchange,
+												int minor);
+extern Drill__Audience *wiring_brief_audience(const Wiring *wiring, const Rel *exchange, int minor);
 
 #endif

@@ -80,6 +80,8 @@ estimate_scan(Rel *scan, const Optimizer *optimizer)
 		column->estimate = source->subpath ? unknown : table->columns[source->attribute - 1];
 	}
 	scan->scan.table_rows = Max(table->rows, 1);
+	scan->scan.table_bytes = table->bytes;
+	scan->scan.is_local = table->is_local;
 	apply_conditions(scan, scan->scan.table_rows);
 }
 

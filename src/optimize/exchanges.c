@@ -192,7 +192,8 @@ add_exchanges(Rel *rel, Optimizer *optimizer)
 	switch (rel->kind)
 	{
 		case REL_SCAN:
-			rel->single = setup->most_width <= 1 || rel->scan.table_rows <= setup->slice_target;
+			rel->single = !rel->scan.is_local &&
+						  (setup->most_width <= 1 || rel->scan.table_rows <= setup->slice_target);
 			return rel;
 		case REL_SHARED:
 			rel->single = rel->shared.definition->single;

@@ -12,6 +12,7 @@ typedef struct TableEstimate
 	double rows;
 	double bytes;
 	ColumnEstimate *columns; /* by attribute number, less one */
+	bool is_local;			 /* its files are on the workers' own disks */
 } TableEstimate;
 
 typedef struct OptimizerSetup

@@ -113,6 +113,8 @@ typedef struct Rel
 		List *sources;					/* a ColumnSource for each defined column */
 		List *filter_targets;
 		double table_rows; /* the optimizer's estimate, before any condition */
+		double table_bytes;
+		bool is_local; /* each worker reads its own files, so all must take part */
 	} scan;
 
 	struct

@@ -227,8 +227,9 @@ listing_make(const Location *location, const ListingRules *rules, Memory *memory
 	else
 		TRY(walk_folder(&walk, &top, err));
 
-	*out = (Listing){(ListedFile *) walk.files.data, walk.files.size / sizeof(ListedFile)};
-	if (out->count == 0 && !location->glob.matched && !walk.passed_over)
+	*out = (Listing){(ListedFile *) walk.files.data, walk.files.size / sizeof(ListedFile), false};
+	out->is_unmatched = out->count == 0 && !location->glob.matched && !walk.passed_over;
+	if (out->is_unmatched)
 		return error_set(err, ERROR_NO_SUCH_FILE, "no file matches \"%s\"", location->path);
 	return true;
 }

@@ -41,6 +41,7 @@ typedef struct Listing
 {
 	ListedFile *files; /* in the order of their names, a folder's own before its subfolders' */
 	size_t count;
+	bool is_unmatched; /* listing_make has failed, but only because the glob matches no file */
 } Listing;
 
 /* The path must outlive the result, which is in memory. */

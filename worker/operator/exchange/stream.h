@@ -80,6 +80,7 @@ struct Switchboard
 	pthread_mutex_t lock;
 	Exchanges *fragments;
 	bool cancelled;
+	struct Backlogs *backlogs;
 };
 
 /* Returns a copy with one reference, or null. */

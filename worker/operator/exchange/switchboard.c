@@ -2,7 +2,9 @@
  * switchboard.c
  *		Makes a query's streams, and finds the one that a message is about.
  */
+#include "operator/exchange/backlog.h"
 #include "operator/exchange/stream.h"
+#include "proto/streams.h"
 
 static bool
 handle_equal(const Drill__FragmentHandle *a, const Drill__FragmentHandle *b)
@@ -116,6 +118,23 @@ outlets_create(Exchanges *exchanges, Error *err)
 	return true;
 }
 
+static void *
+take_for_streams(void *memory, size_t size)
+{
+	return memory_take(memory, size);
+}
+
+static bool
+complete_plan(const SwitchboardSetup *setup, Drill__PlanFragment *plan, Error *err)
+{
+	StreamLister lister = {setup->query->placements, setup->query->n_placements, take_for_streams,
+						   setup->memory};
+
+	if (!plan->root || !streams_list_all(&lister, plan))
+		return error_bad_plan(err, "a fragment is incomplete");
+	return true;
+}
+
 bool
 switchboard_create(const SwitchboardSetup *setup, Switchboard **out, Error *err)
 {
@@ -124,11 +143,13 @@ switchboard_create(const SwitchboardSetup *setup, Switchboard **out, Error *err)
 
 	if (query->own_endpoint >= query->n_endpoints)
 		return error_bad_plan(err, "no such endpoint");
-	*board = (Switchboard){*setup, PTHREAD_MUTEX_INITIALIZER,
-						   MEMORY_NEW(setup->memory, Exchanges, query->n_fragments), false};
+	*board =
+		(Switchboard){*setup, PTHREAD_MUTEX_INITIALIZER,
+					  MEMORY_NEW(setup->memory, Exchanges, query->n_fragments), .cancelled = false};
 
 	for (size_t i = 0; i < query->n_fragments; i++)
 	{
+		TRY(complete_plan(setup, query->fragments[i], err));
 		board->fragments[i].board = board;
 		board->fragments[i].plan = query->fragments[i];
 		TRY(inboxes_create(&board->fragments[i], err));
@@ -136,6 +157,7 @@ switchboard_create(const SwitchboardSetup *setup, Switchboard **out, Error *err)
 	for (size_t i = 0; i < query->n_fragments; i++)
 		TRY(outlets_create(&board->fragments[i], err));
 
+	TRY(backlogs_create(&board->setup, &board->backlogs, err));
 	*out = board;
 	return true;
 }
@@ -183,6 +205,9 @@ switchboard_deliver(Switchboard *board, Message *message, Error *err)
 {
 	bool delivered;
 
+	if (message->envelope->stream->has_scan)
+		return backlogs_deliver(board->backlogs, message, err);
+
 	pthread_mutex_lock(&board->lock);
 	if (message->envelope->kind == DRILL__MESSAGE_KIND__RECORD_BATCH)
 		delivered = deliver_frame(board, message, err);
@@ -228,6 +253,21 @@ const Drill__FragmentHandle *
 exchanges_handle(const Exchanges *exchanges)
 {
 	return exchanges->plan->handle;
+}
+
+uint32_t
+exchanges_width(const Exchanges *exchanges)
+{
+	const Drill__QuerySetup *query = exchanges->board->setup.query;
+	uint32_t major = exchanges->plan->handle->major;
+
+	return major < query->n_placements ? (uint32_t) query->placements[major]->n_endpoints : 1;
+}
+
+struct Backlog *
+exchanges_backlog(const Exchanges *exchanges, uint32_t scan)
+{
+	return backlogs_find(exchanges->board->backlogs, exchanges->plan->handle, scan);
 }
 
 static bool

@@ -59,6 +59,12 @@ void switchboard_cancel(Switchboard *board);
 Exchanges *switchboard_exchanges(Switchboard *board, size_t position);
 const Drill__FragmentHandle *exchanges_handle(const Exchanges *exchanges);
 
+/* How many minor fragments its major one has. */
+uint32_t exchanges_width(const Exchanges *exchanges);
+
+/* Of the scan with that operator id.  Null if no files were dealt to it. */
+struct Backlog *exchanges_backlog(const Exchanges *exchanges, uint32_t scan);
+
 /* Between these two, the streams wake and cancel the fragment. */
 void exchanges_attach(Exchanges *exchanges, Fragment *fragment);
 

@@ -4,7 +4,8 @@
  *
  * Files are described in parallel, and the result does not depend on which
  * is done first.  Names that differ only in case are one column, unless some
- * file has both.
+ * file has both.  Where each worker has its own files, each finds their fields,
+ * and one then unites those by the same rules.
  */
 #include <pthread.h>
 #include <regex.h>
@@ -40,6 +41,7 @@ typedef struct Schema
 	Field *fields;
 	size_t count;
 	bool options_differ;
+	uint64_t plain_depths; /* a bit for each depth that has a folder with no key */
 } Schema;
 
 /* The spellings that give a folder's value a type, tried in order.  "007" stays text. */
@@ -66,7 +68,7 @@ add_field(Schema *schema, const char *name, uint64_t place, Field **out, Error *
 	if (schema->count == MOST_COLUMNS)
 	{
 		error_set(err, ERROR_TOO_MANY_COLUMNS, "the files of \"%s\" have more than %d fields",
-				  schema->inspection->table.location.path, MOST_COLUMNS);
+				  schema->inspection->table.message->path, MOST_COLUMNS);
 		return error_hint(err, "Name the columns that you need in CREATE FOREIGN TABLE.");
 	}
 	field->name = memory_strdup(schema->inspection->table.memory, name);
@@ -208,9 +210,8 @@ add_folder_key(Schema *schema, const PathFolder *folder, Arena *scratch, Error *
 	return true;
 }
 
-/* Sets a bit in *plain_depths for each depth that has a folder with no key. */
 static bool
-add_folders(Schema *schema, uint64_t *plain_depths, Error *err)
+add_folders(Schema *schema, Error *err)
 {
 	const Listing *listing = &schema->inspection->listing;
 	Arena scratch = {.memory = schema->inspection->table.memory};
@@ -226,7 +227,7 @@ add_folders(Schema *schema, uint64_t *plain_depths, Error *err)
 			if (parts.folders[depth].key)
 				TRY(add_folder_key(schema, &parts.folders[depth], &scratch, err));
 			else
-				*plain_depths |= UINT64_C(1) << depth;
+				schema->plain_depths |= UINT64_C(1) << depth;
 		}
 	}
 	return true;
@@ -275,34 +276,169 @@ reply_column(Inspection *inspection, const char *name, const TypeSet *types)
 	return inspection->reply->columns[inspection->reply->n_columns++] = column;
 }
 
-bool
-inspect_columns(Inspection *inspection, Error *err)
+static Schema
+schema_create(Inspection *inspection)
 {
-	Schema schema = {inspection, PTHREAD_MUTEX_INITIALIZER,
-					 MEMORY_NEW(inspection->table.memory, Field, MOST_COLUMNS), 0, false};
-	uint64_t plain_depths = 0;
+	return (Schema){.inspection = inspection,
+					.lock = PTHREAD_MUTEX_INITIALIZER,
+					.fields = MEMORY_NEW(inspection->table.memory, Field, MOST_COLUMNS)};
+}
+
+static bool
+find_fields(Schema *schema, Error *err)
+{
+	Inspection *inspection = schema->inspection;
 
 	TRY(inspection_list(inspection, 0, err));
-	if (inspection->listing.count == 0)
+	inspection->finds_nothing = inspection->listing.count == 0;
+	if (inspection->finds_nothing)
 		return error_set(err, ERROR_NO_SUCH_FILE, "folder \"%s\" has no file to take columns from",
 						 inspection->table.location.path);
-	TRY(pool_for_each(inspection->listing.count, add_file, &schema, err));
-	TRY(add_folders(&schema, &plain_depths, err));
-	merge_namesakes(&schema);
-	qsort(schema.fields, schema.count, sizeof(Field), compare_places);
+	TRY(pool_for_each(inspection->listing.count, add_file, schema, err));
+	return add_folders(schema, err);
+}
+
+static void
+reply_columns(Schema *schema)
+{
+	Inspection *inspection = schema->inspection;
+
+	merge_namesakes(schema);
+	qsort(schema->fields, schema->count, sizeof(Field), compare_places);
 
 	inspection->reply->columns =
-		ARENA_NEW(&inspection->arena, Drill__InferredColumn *, schema.count + LISTING_MOST_DEPTH);
-	for (size_t i = 0; i < schema.count; i++)
-		if (schema.fields[i].name)
-			reply_column(inspection, schema.fields[i].name, &schema.fields[i].types);
+		ARENA_NEW(&inspection->arena, Drill__InferredColumn *, schema->count + LISTING_MOST_DEPTH);
+	for (size_t i = 0; i < schema->count; i++)
+		if (schema->fields[i].name)
+			reply_column(inspection, schema->fields[i].name, &schema->fields[i].types);
 	for (int depth = 0; depth < LISTING_MOST_DEPTH; depth++)
 	{
 		char *name = arena_take(&inspection->arena, sizeof "dir00");
 
 		snprintf(name, sizeof "dir00", "dir%d", depth);
-		if (plain_depths >> depth & 1)
+		if (schema->plain_depths >> depth & 1)
 			reply_column(inspection, name, &(TypeSet){0})->meta = name;
 	}
+}
+
+bool
+inspect_columns(Inspection *inspection, Error *err)
+{
+	Schema schema = schema_create(inspection);
+
+	TRY(find_fields(&schema, err));
+	reply_columns(&schema);
+	return true;
+}
+
+static Drill__FoundField *
+field_encode(const Field *field, Arena *arena)
+{
+	Drill__FoundField *message = ARENA_NEW(arena, Drill__FoundField, 1);
+
+	drill__found_field__init(message);
+	message->name = (char *) field->name;
+	message->has_twin = field->has_twin;
+	message->is_folder_key = field->is_folder_key;
+	message->scalars = field->types.scalars;
+	message->elements = field->types.elements;
+	message->has_untyped_array = field->types.has_untyped_array;
+	message->is_schemaless = field->types.is_schemaless;
+	message->has_plain_text = field->types.has_plain_text;
+	message->is_unbounded = field->types.is_unbounded;
+	message->whole_digits = field->types.whole_digits;
+	message->scale = field->types.scale;
+	message->opaque_name = (char *) field->types.opaque_name;
+	message->opaque_names_differ = field->types.opaque_names_differ;
+	return message;
+}
+
+static TypeSet
+types_decode(const Drill__FoundField *message)
+{
+	return (TypeSet){.scalars = message->scalars,
+					 .elements = message->elements,
+					 .has_untyped_array = message->has_untyped_array,
+					 .is_schemaless = message->is_schemaless,
+					 .has_plain_text = message->has_plain_text,
+					 .is_unbounded = message->is_unbounded,
+					 .whole_digits = message->whole_digits,
+					 .scale = message->scale,
+					 .opaque_name = message->opaque_name,
+					 .opaque_names_differ = message->opaque_names_differ};
+}
+
+bool
+inspect_fields(Inspection *inspection, Error *err)
+{
+	Schema schema = schema_create(inspection);
+	Drill__InspectReply *reply = inspection->reply;
+
+	TRY(find_fields(&schema, err));
+	qsort(schema.fields, schema.count, sizeof(Field), compare_places);
+	reply->fields = ARENA_NEW(&inspection->arena, Drill__FoundField *, schema.count);
+	for (size_t i = 0; i < schema.count; i++)
+		reply->fields[reply->n_fields++] = field_encode(&schema.fields[i], &inspection->arena);
+	reply->has_plain_depths = reply->has_options_differ = true;
+	reply->plain_depths = schema.plain_depths;
+	reply->options_differ = schema.options_differ;
+	return true;
+}
+
+/* Adds either the fields of a worker's files, or the keys of its folders. */
+static bool
+add_found_fields(Schema *schema, const Drill__InspectReply *part, bool keys, Error *err)
+{
+	for (size_t i = 0; i < part->n_fields; i++)
+	{
+		const Drill__FoundField *found = part->fields[i];
+		TypeSet types = types_decode(found);
+		Field *field;
+
+		if (found->is_folder_key != keys)
+			continue;
+		field = find_field(schema, found->name, i, keys ? strcasecmp : strcmp);
+		if (!field)
+		{
+			TRY(add_field(schema, found->name, schema->count, &field, err));
+			field->is_folder_key = keys;
+		}
+		field->namesake->has_twin |= found->has_twin;
+		if (field->is_folder_key == keys)
+			widen_merge(&field->types, &types);
+	}
+	return true;
+}
+
+static void
+add_found_options(Schema *schema, const Drill__InspectReply *part)
+{
+	FileFacts facts = {.options =
+						   ARENA_NEW(&schema->inspection->arena, Drill__Option, part->n_options),
+					   .option_count = (uint32_t) part->n_options};
+
+	for (size_t i = 0; i < part->n_options; i++)
+		facts.options[i] = *part->options[i];
+	add_file_options(schema, &facts);
+	schema->options_differ |= part->options_differ;
+	if (schema->options_differ)
+		schema->inspection->reply->n_options = 0;
+}
+
+bool
+inspect_united_fields(Inspection *inspection, Error *err)
+{
+	const Drill__InspectRequest *request = inspection->request;
+	Schema schema = schema_create(inspection);
+
+	for (size_t i = 0; i < request->n_parts; i++)
+	{
+		TRY(add_found_fields(&schema, request->parts[i], false, err));
+		add_found_options(&schema, request->parts[i]);
+		schema.plain_depths |= request->parts[i]->plain_depths;
+	}
+	for (size_t i = 0; i < request->n_parts; i++)
+		TRY(add_found_fields(&schema, request->parts[i], true, err));
+	reply_columns(&schema);
 	return true;
 }

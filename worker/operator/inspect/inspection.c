@@ -40,11 +40,12 @@ bool
 inspection_list(Inspection *inspection, size_t sample_size, Error *err)
 {
 	PrunedListing found;
+	bool listed = prune_list_files(&inspection->table, sample_size,
+								   (CancelCheck){check_cancelled, inspection}, &found, err);
 
-	TRY(prune_list_files(&inspection->table, sample_size,
-						 (CancelCheck){check_cancelled, inspection}, &found, err));
 	inspection->listing = found.listing;
-	return true;
+	inspection->finds_nothing = found.listing.is_unmatched;
+	return listed;
 }
 
 bool
@@ -60,11 +61,40 @@ inspection_describe(const Inspection *inspection, size_t position, bool infer, M
 	return (*format)->describe(*file, &table->request, infer, memory, facts, err);
 }
 
+static bool
+answer(Inspection *inspection, Error *err)
+{
+	if (inspection->request->kind == DRILL__INSPECT_KIND__UNITE_FIELDS)
+		return inspect_united_fields(inspection, err);
+	if (!table_locate(&inspection->table, err))
+	{
+		inspection->finds_nothing = strcmp(err->sqlstate, ERROR_NO_SUCH_FILE) == 0;
+		return false;
+	}
+	switch (inspection->request->kind)
+	{
+		case DRILL__INSPECT_KIND__LIST_FILES:
+		case DRILL__INSPECT_KIND__DIGEST_FILES:
+			return inspect_files(inspection, err);
+		case DRILL__INSPECT_KIND__ESTIMATE:
+			return inspect_estimate(inspection, err);
+		case DRILL__INSPECT_KIND__INFER_COLUMNS:
+			return inspect_columns(inspection, err);
+		case DRILL__INSPECT_KIND__FIND_FIELDS:
+			return inspect_fields(inspection, err);
+		case DRILL__INSPECT_KIND__LIST_TABLES:
+			return inspect_tables(inspection, err);
+		default:
+			return error_bad_plan(err, "an unknown question about files");
+	}
+}
+
 bool
 inspect_run(const Drill__InspectRequest *request, const FileAccess *access, InspectCaller caller,
 			Memory *memory, Drill__InspectReply *reply, Error *err)
 {
-	Inspection inspection = {.caller = caller,
+	Inspection inspection = {.request = request,
+							 .caller = caller,
 							 .reported_at = clock_nanoseconds(),
 							 .arena.memory = memory,
 							 .reply = reply};
@@ -77,18 +107,13 @@ inspect_run(const Drill__InspectRequest *request, const FileAccess *access, Insp
 	TRY(table_init(&inspection.table, request->scan, access, environment, memory, err));
 	inspection.table.request.note_progress = note_progress;
 	inspection.table.request.listener = &inspection;
-	TRY(table_locate(&inspection.table, err));
-	switch (request->kind)
-	{
-		case DRILL__INSPECT_KIND__LIST_FILES:
-			return inspect_files(&inspection, err);
-		case DRILL__INSPECT_KIND__ESTIMATE:
-			return inspect_estimate(&inspection, err);
-		case DRILL__INSPECT_KIND__INFER_COLUMNS:
-			return inspect_columns(&inspection, err);
-		case DRILL__INSPECT_KIND__LIST_TABLES:
-			return inspect_tables(&inspection, err);
-		default:
-			return error_bad_plan(err, "an unknown question about files");
-	}
+	if (answer(&inspection, err))
+		return true;
+
+	/* Only the Foreman knows whether other workers have something there. */
+	TRY(request->is_survey && inspection.finds_nothing);
+	reply->has_absence = true;
+	reply->absence = (ProtobufCBinaryData){strlen(err->message),
+										   (uint8_t *) memory_strdup(memory, err->message)};
+	return true;
 }

@@ -12,12 +12,14 @@
 
 typedef struct Inspection
 {
+	const Drill__InspectRequest *request;
 	Table table;
 	InspectCaller caller;
 	_Atomic uint64_t bytes_read;
 	_Atomic uint64_t reported_at;
 	Listing listing;
-	Arena arena; /* for the reply; not for use while files are being visited */
+	bool finds_nothing; /* it has failed only because there is nothing at the path */
+	Arena arena;		/* for the reply; not for use while files are being visited */
 	Drill__InspectReply *reply;
 } Inspection;
 
@@ -35,6 +37,8 @@ MUST_CHECK bool inspection_describe(const Inspection *inspection, size_t positio
 MUST_CHECK bool inspect_files(Inspection *inspection, Error *err);
 MUST_CHECK bool inspect_estimate(Inspection *inspection, Error *err);
 MUST_CHECK bool inspect_columns(Inspection *inspection, Error *err);
+MUST_CHECK bool inspect_fields(Inspection *inspection, Error *err);
+MUST_CHECK bool inspect_united_fields(Inspection *inspection, Error *err);
 MUST_CHECK bool inspect_tables(Inspection *inspection, Error *err);
 
 #endif

@@ -3,46 +3,50 @@
  *		Hands a scan's morsels to its lanes.
  *
  * Listing and opening happen outside the lock.  A lane that finds nothing to
- * do meanwhile waits, and is woken when that work ends.
+ * do meanwhile waits, and is woken when that work ends.  The files are those of
+ * the scan's backlog, or if it has none, all that its own listing finds.
  */
 #include "operator/scan/queue.h"
 
 #include <pthread.h>
-#include <sys/queue.h>
 
+#include "operator/exchange/backlog.h"
 #include "operator/runtime_filter.h"
 #include "operator/scan/path_column.h"
 #include "operator/scan/prune.h"
 #include "vector/vector_kernels.h"
 
-/* By how much the clocks of two workers may differ, in nanoseconds. */
-#define CLOCK_TOLERANCE INT64_C(1000000000)
-
 typedef struct OpenFile
 {
 	ScanFile file;
 	Memory *memory;
-	const Morsel **morsels; /* those that are this scan's */
-	size_t morsel_count;
-	double morsel_share; /* of the scan's progress */
-	size_t claimed;
-	_Atomic size_t finished;
-	STAILQ_ENTRY(OpenFile) in_ready;
+	Stock stock;
+	double morsel_share;   /* of the scan's progress */
+	atomic_size_t holders; /* its claims, and the list of stocks */
 } OpenFile;
+
+typedef enum Stage
+{
+	STAGE_NEW,
+	STAGE_LOCATING,
+	STAGE_READING,
+	STAGE_OPENED_ALL
+} Stage;
 
 struct MorselQueue
 {
 	Operator *scan;
 	Table *table;
-	Listing listing; /* unless the message has a share */
-
+	Backlog *backlog; /* or null */
+	Listing listing;  /* if it is null */
 	bool from_both_ends;
 
-	pthread_mutex_t lock; /* guards the rest */
-	bool has_started;
-	size_t file_count;
-	size_t next_file;
-	STAILQ_HEAD(, OpenFile) ready;
+	pthread_mutex_t own_lock;
+	pthread_mutex_t *lock; /* that or the backlog's; guards the rest */
+	Stage stage;
+	size_t files_taken;
+	Stock *stocks;
+	double unclaimed_share; /* of the scan's progress */
 	int busy_lanes;
 	bool has_waiter;
 };
@@ -51,9 +55,16 @@ MorselQueue *
 queue_create(Operator *scan, Table *table)
 {
 	MorselQueue *queue = MEMORY_NEW(scan->memory, MorselQueue, 1);
+	const Exchanges *exchanges = fragment_setup(scan->fragment)->exchanges;
 
-	*queue = (MorselQueue){.scan = scan, .table = table, .lock = PTHREAD_MUTEX_INITIALIZER};
-	STAILQ_INIT(&queue->ready);
+	*queue =
+		(MorselQueue){.scan = scan,
+					  .table = table,
+					  .backlog = exchanges ? exchanges_backlog(exchanges, scan->plan->id) : NULL,
+					  .own_lock = PTHREAD_MUTEX_INITIALIZER,
+					  .unclaimed_share = 1};
+	queue->lock =
+		queue->backlog ? backlog_attach(queue->backlog, scan, &queue->stocks) : &queue->own_lock;
 	return queue;
 }
 
@@ -92,26 +103,15 @@ position_in_turn(const MorselQueue *queue, size_t turn, size_t count)
 	return turn % 2 == 0 ? count - 1 - turn / 2 : turn / 2;
 }
 
-static Claim
-claim_morsel(const MorselQueue *queue, OpenFile *open)
-{
-	return (Claim){&open->file,
-				   open->morsels[position_in_turn(queue, open->claimed++, open->morsel_count)]};
-}
-
 static bool
-find_files(MorselQueue *queue, size_t *count, Error *err)
+find_files(MorselQueue *queue, Error *err)
 {
-	const Drill__FileShare *share = queue->table->message->share;
 	PrunedListing found;
 
 	queue->from_both_ends = greatest_are_wanted(queue);
 	TRY(table_locate(queue->table, err));
-	if (share)
-	{
-		*count = share->n_ranges;
+	if (queue->backlog)
 		return true;
-	}
 	TRY(prune_list_files(queue->table, 0, (CancelCheck){check_fragment, queue->scan->fragment},
 						 &found, err));
 	if (found.folders_skipped > 0)
@@ -119,7 +119,6 @@ find_files(MorselQueue *queue, size_t *count, Error *err)
 	if (found.files_skipped > 0)
 		operator_count(queue->scan, "Files Skipped", found.files_skipped);
 	queue->listing = found.listing;
-	*count = found.listing.count;
 	return true;
 }
 
@@ -163,145 +162,277 @@ path_passes_filters(const MorselQueue *queue, const ScanFile *file, Arena *arena
 
 /*
  * Other workers may be reading other ranges of the file, and all must see the
- * same bytes.  An old file with another time is this machine's copy of it.
+ * same bytes.  One with another time is this machine's copy, unless it is newer
+ * than any that was here at the listing.
  */
 static bool
-check_unchanged(const FileEntry *entry, const Drill__FileRange *range, int64_t listed, Error *err)
+check_unchanged(const FileEntry *entry, const Drill__FileRange *range, int64_t newest, Error *err)
 {
 	if (entry->size != range->size ||
-		(entry->modified != range->modified && entry->changed + CLOCK_TOLERANCE >= listed))
+		(entry->modified != range->modified && entry->changed > newest))
 		return file_changed(entry->path, err);
 	return true;
 }
 
+/* A run's ranges ascend.  The file's last one also takes a morsel that starts past its end. */
 static bool
-choose_morsels(OpenFile *open, const Drill__FileRange *range, Error *err)
+run_includes(const FileRun *run, const Source *source, size_t position)
+{
+	uint64_t offset = source->morsels[position].offset;
+	bool is_by_position = run->ranges[0]->has_morsel;
+	const Drill__FileRange *range;
+	size_t low = 0;
+
+	for (size_t high = run->count; high - low > 1;)
+	{
+		size_t middle = (low + high) / 2;
+
+		range = run->ranges[middle];
+		if (is_by_position ? range->morsel <= position : range->start <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	range = run->ranges[low];
+	if (is_by_position)
+		return range->morsel == position;
+	return offset >= range->start && (offset < range->end || range->end == range->size);
+}
+
+static void
+count_moved(Operator *scan, const Stock *stock)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < stock->end; i++)
+		bytes += stock->morsels[i]->size;
+	operator_count(scan, "Morsels Moved", stock->end);
+	operator_count(scan, "Bytes Moved", bytes);
+}
+
+/* With no ranges in the run, all of them. */
+static bool
+choose_morsels(const MorselQueue *queue, const FileRun *run, OpenFile *open, Error *err)
 {
 	const Source *source = open->file.source;
+	size_t size = source->morsel_count * sizeof(Morsel *);
+	Stock *stock = &open->stock;
+	const Morsel **chosen;
 
-	TRY(open->morsels = memory_alloc(open->memory, source->morsel_count * sizeof(Morsel *), err));
+	TRY(stock->morsels = memory_alloc(open->memory, 2 * size, err));
+	chosen = stock->morsels + source->morsel_count;
 	for (size_t i = 0; i < source->morsel_count; i++)
-	{
-		const Morsel *morsel = &source->morsels[i];
+		if (run->count == 0 || run_includes(run, source, i))
+			chosen[stock->end++] = &source->morsels[i];
+	for (size_t turn = 0; turn < stock->end; turn++)
+		stock->morsels[turn] = chosen[position_in_turn(queue, turn, stock->end)];
 
-		/* The file's last range also takes any morsel that claims to start past the end. */
-		if (!range || (morsel->offset >= range->start &&
-					   (morsel->offset < range->end || range->end == range->size)))
-			open->morsels[open->morsel_count++] = morsel;
-	}
+	/* A morsel moves once at most, so that two idle scans cannot pass it back and forth. */
+	stock->range = run->count > 0 && !run->ranges[0]->has_morsel ? run->ranges[0] : NULL;
+	stock->all = source->morsels;
+	open->morsel_share = run->share / (double) MAX(stock->end, 1);
+	if (run->has_moved)
+		count_moved(queue->scan, stock);
 	return true;
 }
 
 static bool
-open_file(MorselQueue *queue, size_t position, OpenFile *open, Error *err)
+open_file(MorselQueue *queue, const char *name, const FileRun *run, OpenFile *open, Error *err)
 {
 	const Table *table = queue->table;
-	const Drill__FileShare *share = table->message->share;
-	const Drill__FileRange *range = share ? share->ranges[position] : NULL;
-	const char *name = range ? range->name : queue->listing.files[position].name;
+	const Drill__FileRange *range = run->count > 0 ? run->ranges[0] : NULL;
+	bool is_counted_here = !range || (range->start == 0 && !range->has_morsel);
 	Arena arena = {.memory = open->memory};
 	const File *file;
 
 	TRY(read_path_values(table, name, &arena, open, err));
 	if (!path_passes_filters(queue, &open->file, &arena))
 	{
-		operator_count(queue->scan, "Files Skipped", !range || range->start == 0);
+		operator_count(queue->scan, "Files Skipped", is_counted_here);
 		return true;
 	}
 	TRY(folder_open_file(table->location.folder, name, open->memory, &file, err));
-	TRY(!range || check_unchanged(&file->entry, range, share->listed, err));
+	TRY(!range || check_unchanged(&file->entry, range, backlog_newest(queue->backlog), err));
 	TRY(format_choose(&table->request, file->entry.path, &open->file.format, err));
 	TRY(open->file.format->open(file, table_request(table, open->file.format), open->memory,
 								&open->file.source, err));
-	operator_count(queue->scan, "Files", !range || range->start == 0);
-	return choose_morsels(open, range, err);
+	operator_count(queue->scan, "Files", is_counted_here);
+	return choose_morsels(queue, run, open, err);
 }
 
-/* Called with the lock held, which it lets go of while it works, and at its end. */
-static bool
-work_unlocked(MorselQueue *queue, Claim *claim, Error *err)
+static void
+file_release(OpenFile *open)
 {
-	bool lists = !queue->has_started;
-	size_t position = lists ? 0 : position_in_turn(queue, queue->next_file++, queue->file_count);
-	size_t file_count = queue->file_count;
-	OpenFile *open = NULL;
-	bool wake;
-	bool is_last;
+	if (open && --open->holders == 0)
+		memory_destroy(open->memory);
+}
 
-	queue->has_started = true;
-	queue->busy_lanes++;
-	pthread_mutex_unlock(&queue->lock);
+/* The functions from here to queue_release need the lock. */
 
-	/* After a failure this lane stays busy, so that no other takes the scan for complete. */
-	if (lists)
-		TRY(find_files(queue, &file_count, err));
-	else
+static bool
+has_file_to_open(const MorselQueue *queue)
+{
+	if (queue->backlog)
+		return !backlog_is_empty(queue->backlog);
+	return queue->stage == STAGE_NEW ||
+		   (queue->stage == STAGE_READING && queue->files_taken < queue->listing.count);
+}
+
+/* Returns the first file if that has now left the list, for the caller to release. */
+static OpenFile *
+claim_morsel(MorselQueue *queue, Claim *claim)
+{
+	Stock *stock = queue->stocks;
+	OpenFile *open = (OpenFile *) ((char *) stock - offsetof(OpenFile, stock));
+
+	if (stock->next < stock->end)
 	{
-		Memory *memory = memory_create(queue->scan->memory, "file", MEMORY_UNLIMITED);
+		*claim = (Claim){&open->file, stock->morsels[stock->next++]};
+		open->holders++;
+		queue->unclaimed_share -= open->morsel_share;
+		if (queue->backlog)
+			backlog_note_claim(queue->backlog, claim->morsel->size);
+	}
+	if (stock->next < stock->end)
+		return NULL;
+	queue->stocks = stock->later;
+	return open;
+}
 
-		open = MEMORY_NEW(memory, OpenFile, 1);
-		open->memory = memory;
-		TRY(open_file(queue, position, open, err));
-		if (open->morsel_count > 0)
-		{
-			open->morsel_share = 1.0 / (double) file_count / (double) open->morsel_count;
-			*claim = claim_morsel(queue, open);
-		}
-		else
-		{
-			operator_advance(queue->scan, 1.0 / (double) file_count);
-			memory_destroy(memory);
-		}
+/* Lets go of the lock meanwhile.  After a failure the lane stays busy, so no other can finish. */
+static bool
+locate_unlocked(MorselQueue *queue, Error *err)
+{
+	bool found;
+
+	queue->stage = STAGE_LOCATING;
+	queue->busy_lanes++;
+	pthread_mutex_unlock(queue->lock);
+	found = find_files(queue, err);
+	pthread_mutex_lock(queue->lock);
+	TRY(found);
+	queue->stage = STAGE_READING;
+	queue->busy_lanes--;
+	return true;
+}
+
+/* Likewise. */
+static bool
+open_unlocked(MorselQueue *queue, Error *err)
+{
+	size_t turn = queue->files_taken++;
+	FileRun run = {.share = 1.0 / (double) MAX(queue->listing.count, 1)};
+	Stock **end = &queue->stocks;
+	const char *name;
+	Memory *memory;
+	OpenFile *open;
+	bool opened;
+
+	if (queue->backlog)
+		run = backlog_take(queue->backlog, queue->from_both_ends && turn % 2 == 0);
+	name = queue->backlog
+			   ? run.ranges[0]->name
+			   : queue->listing.files[position_in_turn(queue, turn, queue->listing.count)].name;
+	queue->busy_lanes++;
+	pthread_mutex_unlock(queue->lock);
+
+	memory = memory_create(queue->scan->memory, "file", MEMORY_UNLIMITED);
+	open = MEMORY_NEW(memory, OpenFile, 1);
+	open->memory = memory;
+	open->holders = 1;
+	opened = open_file(queue, name, &run, open, err);
+
+	pthread_mutex_lock(queue->lock);
+	TRY(opened);
+	if (open->stock.end == 0)
+	{
+		queue->unclaimed_share -= run.share;
+		operator_advance(queue->scan, run.share);
+	}
+	while (*end)
+		end = &(*end)->later;
+	*end = &open->stock;
+	queue->busy_lanes--;
+	if (queue->backlog)
+		backlog_opened(queue->backlog);
+	return true;
+}
+
+/* Peers are asked as soon as the last morsel is claimed, so that they answer while it is read. */
+static bool
+may_open_more(MorselQueue *queue)
+{
+	if (queue->busy_lanes > 0 || has_file_to_open(queue))
+		return true;
+	return queue->backlog && (queue->stocks || backlog_ask(queue->backlog));
+}
+
+/* What a lane has left to do once it has let go of the lock. */
+typedef struct Chores
+{
+	OpenFile *spent;
+	bool wakes;
+	bool closes_table;
+} Chores;
+
+static Progress
+take_turn(MorselQueue *queue, Claim *claim, Chores *chores, Error *err)
+{
+	bool has_work = queue->stocks || (queue->stage != STAGE_LOCATING && has_file_to_open(queue));
+
+	if (has_work && !queue->stocks)
+	{
+		TRY(queue->stage == STAGE_NEW ? locate_unlocked(queue, err) : open_unlocked(queue, err));
+		chores->wakes = queue->has_waiter;
+		queue->has_waiter = false;
+	}
+	if (queue->stocks)
+		chores->spent = claim_morsel(queue, claim);
+	if (queue->stage != STAGE_OPENED_ALL && !may_open_more(queue))
+	{
+		queue->stage = STAGE_OPENED_ALL;
+		chores->closes_table = true;
+	}
+	if (has_work)
+		return PROGRESS_MORE;
+	if (queue->stage != STAGE_OPENED_ALL)
+	{
+		queue->has_waiter = true;
+		return PROGRESS_WAIT;
 	}
 
-	pthread_mutex_lock(&queue->lock);
-	queue->file_count = file_count;
-	if (open && claim->file && open->claimed < open->morsel_count)
-		STAILQ_INSERT_TAIL(&queue->ready, open, in_ready);
-	queue->busy_lanes--;
-	is_last = queue->busy_lanes == 0 && queue->next_file == file_count;
-	wake = queue->has_waiter;
-	queue->has_waiter = false;
-	pthread_mutex_unlock(&queue->lock);
-	if (is_last)
-		memory_destroy(queue->table->memory);
-	if (wake)
-		fragment_wake(queue->scan->fragment);
-	return true;
+	/* What has moved to other workers counts as dealt with. */
+	operator_advance(queue->scan, queue->unclaimed_share);
+	queue->unclaimed_share = 0;
+	return PROGRESS_DONE;
+}
+
+void
+queue_release(MorselQueue *queue, Claim *claim)
+{
+	OpenFile *open = (OpenFile *) claim->file;
+
+	if (open)
+		operator_advance(queue->scan, open->morsel_share);
+	file_release(open);
+	*claim = (Claim){0};
 }
 
 Progress
 queue_next(MorselQueue *queue, Claim *claim, Error *err)
 {
-	OpenFile *open = (OpenFile *) claim->file;
-	Progress progress = PROGRESS_MORE;
+	Chores chores = {0};
+	Progress progress;
 
-	if (open)
-	{
-		/* Read first: once this morsel is counted, another lane may free the file. */
-		size_t morsel_count = open->morsel_count;
+	queue_release(queue, claim);
+	pthread_mutex_lock(queue->lock);
+	progress = take_turn(queue, claim, &chores, err);
+	pthread_mutex_unlock(queue->lock);
 
-		operator_advance(queue->scan, open->morsel_share);
-		if (++open->finished == morsel_count)
-			memory_destroy(open->memory);
-	}
-	*claim = (Claim){0};
-
-	pthread_mutex_lock(&queue->lock);
-	open = STAILQ_FIRST(&queue->ready);
-	if (open)
-	{
-		*claim = claim_morsel(queue, open);
-		if (open->claimed == open->morsel_count)
-			STAILQ_REMOVE_HEAD(&queue->ready, in_ready);
-	}
-	else if (!queue->has_started || queue->next_file < queue->file_count)
-		return work_unlocked(queue, claim, err) ? PROGRESS_MORE : PROGRESS_FAILED;
-	else
-	{
-		queue->has_waiter = queue->busy_lanes > 0;
-		progress = queue->has_waiter ? PROGRESS_WAIT : PROGRESS_DONE;
-	}
-	pthread_mutex_unlock(&queue->lock);
+	file_release(chores.spent);
+	if (chores.closes_table)
+		memory_destroy(queue->table->memory);
+	if (chores.wakes)
+		fragment_wake(queue->scan->fragment);
 	return progress;
 }

@@ -41,4 +41,7 @@ MorselQueue *queue_create(Operator *scan, Table *table);
  */
 MUST_CHECK Progress queue_next(MorselQueue *queue, Claim *claim, Error *err);
 
+/* Only gives it back. */
+void queue_release(MorselQueue *queue, Claim *claim);
+
 #endif
