@@ -68,7 +68,7 @@ set_up(void **state)
 	put("root/.keep", "");
 	roots = (FileAccess){0};
 	assert_true(access_add_root(&roots, at("root"), memory, &err));
-	rules = (FolderRules){&roots, false};
+	rules = (FolderRules){.access = &roots};
 	return 0;
 }
 

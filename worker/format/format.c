@@ -6,15 +6,17 @@
 
 #include <strings.h>
 
+#include "proto/option.h"
+
+/* Where a text record is likely to end that runs over its morsel's end. */
+#define OVERHANG_BYTES 65536
+
 static const Format *const formats[] = {&parquet_format, &json_format, &csv_format, &avro_format};
 
 const char *
 format_option(Drill__Option *const *options, size_t count, const char *name)
 {
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(options[i]->name, name) == 0)
-			return options[i]->value;
-	return NULL;
+	return option_find(options, count, name);
 }
 
 const Format *
@@ -75,4 +77,14 @@ format_match_name(const char *key, const char *const *names, size_t count)
 		similar_count++;
 	}
 	return similar_count == 1 ? similar : -1;
+}
+
+bool
+format_foresee(const Format *format, Reader *reader, const Source *source, const Morsel *morsel,
+			   const ColumnBound *bounds, size_t bound_count, Buffer *ranges, Error *err)
+{
+	if (format->foresee)
+		return format->foresee(reader, source, morsel, bounds, bound_count, ranges, err);
+	return buffer_append(ranges, &(ByteRange){morsel->offset, morsel->size + OVERHANG_BYTES},
+						 sizeof(ByteRange), err);
 }

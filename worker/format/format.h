@@ -148,6 +148,10 @@ typedef struct Format
 	bool (*rules_out)(Reader *reader, const Source *source, const Morsel *morsel,
 					  const ColumnBound *bounds, size_t bound_count);
 
+	/* Optional, where a morsel takes less than all of its own bytes: see format_foresee. */
+	bool (*foresee)(Reader *reader, const Source *source, const Morsel *morsel,
+					const ColumnBound *bounds, size_t bound_count, Buffer *ranges, Error *err);
+
 	/* The bounds last only for this call.  It may be called again before a morsel's end. */
 	bool (*start)(Reader *reader, const Source *source, const Morsel *morsel,
 				  const ColumnBound *bounds, size_t bound_count, Error *err);
@@ -178,6 +182,14 @@ format_note_progress(const ReadRequest *request, uint64_t bytes, Error *err)
 {
 	return !request->note_progress || request->note_progress(request->listener, bytes, err);
 }
+
+/*
+ * Appends the ByteRanges that reading the morsel is likely to take, without
+ * reading any.  The reader must not be in the middle of a morsel.
+ */
+MUST_CHECK bool format_foresee(const Format *format, Reader *reader, const Source *source,
+							   const Morsel *morsel, const ColumnBound *bounds, size_t bound_count,
+							   Buffer *ranges, Error *err);
 
 /* The value of a table's option, or a null pointer. */
 const char *format_option(Drill__Option *const *options, size_t count, const char *name);

@@ -8,14 +8,30 @@
 #ifndef DRILL_FOLDER_H
 #define DRILL_FOLDER_H
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
+#include "proto/option.h"
 #include "storage/access.h"
 #include "storage/file.h"
 
+typedef struct StoreTraffic
+{
+	atomic_uint_fast64_t requests;
+	atomic_uint_fast64_t retries; /* which are requests too */
+	atomic_uint_fast64_t bytes;
+} StoreTraffic;
+
+/* What they point to must outlive the folder and its files. */
 typedef struct FolderRules
 {
 	const FileAccess *access;
 	bool follow_links; /* even those that lead out of the folder, but never out of the roots */
+
+	/* For a store across a network: a scan's access, and where to count, if anywhere. */
+	Drill__Option *const *options;
+	size_t option_count;
+	StoreTraffic *traffic;
 } FolderRules;
 
 /* Stores extend it. */
@@ -32,7 +48,22 @@ typedef struct FolderEntry
 {
 	const char *name; /* its last part alone */
 	bool is_folder;
+	bool is_empty; /* a file that is known to have no bytes */
 } FolderEntry;
+
+/* For the entries of one subfolder. */
+typedef struct FolderRequest
+{
+	const char *name;
+
+	/* If there are any, only names with these starts are needed.  None starts with another. */
+	const char **starts;
+	size_t start_count;
+
+	/* Set once a store across a network has been asked. */
+	Memory *memory;
+	void *begun;
+} FolderRequest;
 
 /* A kind of store.  The functions below say what its members do. */
 typedef struct Storage
@@ -42,14 +73,24 @@ typedef struct Storage
 				   Error *err);
 
 	/* Appends a FolderEntry for each thing there, in any order. */
-	bool (*list)(const Folder *folder, const char *name, Arena *names, Buffer *entries, Error *err);
+	bool (*list)(const Folder *folder, const FolderRequest *request, Arena *names, Buffer *entries,
+				 Error *err);
 
 	/* The file's path is already set. */
 	bool (*open)(const Folder *folder, const char *name, Memory *memory, File *file, Error *err);
 	bool (*read)(const File *file, uint64_t offset, size_t size, void *out, Error *err);
+
+	/* Only a store across a network has these.  The first comes before each list. */
+	bool (*begin_list)(const Folder *folder, FolderRequest *request, Error *err);
+	Fetch *(*fetch)(const File *file, const ByteRange *ranges, size_t count, Waker waker,
+					Memory *holder);
 } Storage;
 
 extern const Storage local_storage;
+extern const Storage s3_storage;
+
+/* Whether the path's store is across a network. */
+bool folder_path_is_remote(const char *path);
 
 /* The path is that of a folder or a file.  The result lasts until memory is destroyed. */
 MUST_CHECK bool folder_locate(const char *path, const FolderRules *rules, Memory *memory,
@@ -58,6 +99,12 @@ MUST_CHECK bool folder_locate(const char *path, const FolderRules *rules, Memory
 /* What is directly in a subfolder, hidden or not, sorted by name.  The result is in the arena. */
 MUST_CHECK bool folder_list(const Folder *folder, const char *name, Arena *arena,
 							FolderEntry **entries, size_t *count, Error *err);
+
+/* The same in two steps, of which the first is optional: it lets many requests travel at once. */
+MUST_CHECK bool folder_ask(const Folder *folder, FolderRequest *request, Memory *memory,
+						   Error *err);
+MUST_CHECK bool folder_collect(const Folder *folder, FolderRequest *request, Arena *arena,
+							   FolderEntry **entries, size_t *count, Error *err);
 
 /* The file stays open until memory is destroyed. */
 MUST_CHECK bool folder_open_file(const Folder *folder, const char *name, Memory *memory,

@@ -116,13 +116,27 @@ keep_rests(Buffer *found, Arena *arena, Glob *out, Error *err)
 	return true;
 }
 
+static char *
+unescape(const char *at, const char *end, Arena *arena)
+{
+	char *plain = arena_take(arena, end - at + 1);
+	char *out = plain;
+
+	for (; at < end; at++)
+	{
+		at += is_escape(at);
+		*out++ = *at;
+	}
+	*out = '\0';
+	return plain;
+}
+
 bool
 glob_compile(const char *path, Arena *arena, const char **folder, Glob *out, Error *err)
 {
 	SCOPED(buffer_free) Buffer rests = {.memory = arena->memory};
 	const char *wildcard;
 	const char *end;
-	char *plain;
 
 	if (strlen(path) >= PATH_MAX)
 		return error_set(err, ERROR_LIMIT_EXCEEDED, "a path cannot be longer than %d bytes",
@@ -132,14 +146,7 @@ glob_compile(const char *path, Arena *arena, const char **folder, Glob *out, Err
 	while (wildcard && end > path && end[-1] != '/')
 		end--;
 
-	*folder = plain = arena_take(arena, end - path + 1);
-	for (const char *at = path; at < end; at++)
-	{
-		at += is_escape(at);
-		*plain++ = *at;
-	}
-	*plain = '\0';
-
+	*folder = unescape(path, end, arena);
 	*out = (Glob){.matched = !wildcard};
 	return !wildcard ||
 		   (expand_braces(end, 0, arena, &rests, err) && keep_rests(&rests, arena, out, err));
@@ -218,6 +225,16 @@ glob_step(const Glob *glob, const char *name, bool is_folder, Arena *arena, Glob
 	for (size_t i = 0; i < glob->rest_count; i++)
 		TRY(step_rest(glob->rests[i], name, is_folder, &rests, out, err));
 	return keep_rests(&rests, arena, out, err);
+}
+
+char *
+glob_literal_start(const char *rest, Arena *arena)
+{
+	const char *end = rest;
+
+	while (*end && *end != '*' && *end != '/')
+		end += 1 + is_escape(end);
+	return unescape(rest, end, arena);
 }
 
 char *

@@ -28,6 +28,9 @@ MUST_CHECK bool glob_compile(const char *path, Arena *arena, const char **folder
 MUST_CHECK bool glob_step(const Glob *glob, const char *name, bool is_folder, Arena *arena,
 						  Glob *out, Error *err);
 
+/* What a name must start with for one of a glob's rests to match it. */
+char *glob_literal_start(const char *rest, Arena *arena);
+
 /* The pattern that matches this path alone. */
 char *glob_escape(const char *path, Arena *arena);
 

@@ -4,7 +4,20 @@
  */
 #include "storage/listing.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* So many subfolders are asked for while the walk is in the first of them. */
+#define FOLDERS_AHEAD 32
+
+/* With more alternatives than this, listing the whole folder likely takes fewer requests. */
+#define MOST_STARTS 64
+
+#define DELTA_MARK "_delta_log"
+#define HUDI_MARK ".hoodie"
+#define ICEBERG_MARK "metadata"
+
+static const char *const marks[] = {DELTA_MARK, HUDI_MARK, ICEBERG_MARK};
 
 typedef struct Walk
 {
@@ -23,6 +36,7 @@ typedef struct Place
 	int depth;
 	size_t budget; /* of files to find there */
 	double weight;
+	FolderRequest *request; /* of a remote folder that has been asked for */
 } Place;
 
 static bool walk_folder(Walk *walk, const Place *place, Error *err);
@@ -49,7 +63,7 @@ holds_iceberg_metadata(Walk *walk, const char *parent)
 	const char *name;
 	Error ignored; /* the walk reports it, if it needs that folder */
 
-	TRY(join_name(walk, parent, "metadata", &name, &ignored));
+	TRY(join_name(walk, parent, ICEBERG_MARK, &name, &ignored));
 	TRY(folder_list(walk->folder, name, &walk->arena, &entries, &count, &ignored));
 	for (size_t i = 0; i < count; i++)
 		if (strstr(entries[i].name, ".metadata.json"))
@@ -60,11 +74,11 @@ holds_iceberg_metadata(Walk *walk, const char *parent)
 static const char *
 table_format_marked_by(Walk *walk, const char *parent, const char *subfolder)
 {
-	if (strcmp(subfolder, "_delta_log") == 0)
+	if (strcmp(subfolder, DELTA_MARK) == 0)
 		return "a Delta Lake";
-	if (strcmp(subfolder, ".hoodie") == 0)
+	if (strcmp(subfolder, HUDI_MARK) == 0)
 		return "a Hudi";
-	if (strcmp(subfolder, "metadata") == 0 && holds_iceberg_metadata(walk, parent))
+	if (strcmp(subfolder, ICEBERG_MARK) == 0 && holds_iceberg_metadata(walk, parent))
 		return "an Iceberg";
 	return NULL;
 }
@@ -88,6 +102,37 @@ refuse_table_formats(Walk *walk, const char *name, const FolderEntry *entries, s
 	return true;
 }
 
+static int
+compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *) a, *(const char *const *) b);
+}
+
+/* For the names that the glob can match, and those that mark a table which must be refused. */
+static FolderRequest
+request_for(Walk *walk, const char *name, const Glob *glob)
+{
+	FolderRequest request = {.name = name};
+	size_t count = glob->rest_count + LENGTH_OF(marks);
+	const char **starts;
+
+	if (glob->matched || glob->rest_count > MOST_STARTS || !walk->folder->storage->begin_list)
+		return request;
+	request.starts = starts = ARENA_NEW(&walk->arena, const char *, count);
+	memcpy(starts + glob->rest_count, marks, sizeof marks);
+	for (size_t i = 0; i < glob->rest_count; i++)
+		starts[i] = glob_literal_start(glob->rests[i], &walk->arena);
+	qsort(starts, count, sizeof *starts, compare_texts);
+	for (size_t i = 0; *starts[0] && i < count; i++)
+	{
+		const char *last = i > 0 ? starts[request.start_count - 1] : NULL;
+
+		if (!last || strncmp(starts[i], last, strlen(last)) != 0)
+			starts[request.start_count++] = starts[i];
+	}
+	return request;
+}
+
 /* Partitions, and Iceberg's "data", are folders inside a table whose marks are further up. */
 static bool
 refuse_inner_folder(const Folder *folder, const FolderRules *rules, Memory *memory, Error *err)
@@ -95,6 +140,7 @@ refuse_inner_folder(const Folder *folder, const FolderRules *rules, Memory *memo
 	char *path = memory_strdup(memory, folder->path);
 	char *end = path + strlen(path) - 1;
 	Walk walk = {.arena.memory = memory};
+	FolderRequest request;
 	FolderEntry *entries;
 	size_t count;
 	Error ignored; /* workers need no access above a table's folder */
@@ -110,8 +156,10 @@ refuse_inner_folder(const Folder *folder, const FolderRules *rules, Memory *memo
 	if (end[1] == '\0')
 		return true;
 	end[1] = '\0';
-	return !folder_locate(path, rules, memory, &walk.folder, &ignored) ||
-		   !folder_list(walk.folder, "", &walk.arena, &entries, &count, &ignored) ||
+	if (!folder_locate(path, rules, memory, &walk.folder, &ignored))
+		return true;
+	request = request_for(&walk, "", &(Glob){0});
+	return !folder_collect(walk.folder, &request, &walk.arena, &entries, &count, &ignored) ||
 		   refuse_table_formats(&walk, "", entries, count, err);
 }
 
@@ -162,12 +210,42 @@ add_subfolder(Walk *walk, const Place *place, Error *err)
 		error_detail(err, "One of them is \"%s\".", place->name);
 		return error_hint(err, "Look for a link that leads back to a folder above it.");
 	}
+	if (*place->name == '\0')
+		return error_set(err, ERROR_UNSUPPORTED,
+						 "cannot read \"%s\", since keys there go on with another slash",
+						 walk->folder->path) ||
+			   error_hint(err, "Rename them, or leave them out with a glob.");
 	if (walk_folder(walk, place, err))
 		return true;
 
 	/* The query's conditions may well keep its scan out of that folder. */
 	walk->passed_over = true;
 	return walk->rules->sample_size > 0 && strcmp(err->sqlstate, ERROR_ACCESS_DENIED) == 0;
+}
+
+/* The one at a position among those that are taken of so many. */
+static Place *
+taken_place(const Buffer *places, size_t position, size_t taken)
+{
+	size_t count = places->size / sizeof(Place);
+
+	return (Place *) places->data + (taken > 1 ? position * (count - 1) / (taken - 1) : 0);
+}
+
+static bool
+ask_ahead(Walk *walk, const Buffer *places, size_t position, size_t taken, Error *err)
+{
+	for (size_t i = position; i < MIN(position + FOLDERS_AHEAD, taken); i++)
+	{
+		Place *place = taken_place(places, i, taken);
+
+		if (place->request)
+			continue;
+		TRY(place->request = arena_alloc(&walk->arena, sizeof(FolderRequest), err));
+		*place->request = request_for(walk, place->name, &place->glob);
+		TRY(folder_ask(walk->folder, place->request, walk->arena.memory, err));
+	}
+	return true;
 }
 
 /* Adds a folder's files or its subfolders: all, or the first, the last and some between. */
@@ -188,8 +266,10 @@ add_entries(Walk *walk, const Place *parent, const FolderEntry *entries, size_t 
 
 	for (size_t i = 0; i < taken; i++)
 	{
-		Place *place = (Place *) places.data + (taken > 1 ? i * (count - 1) / (taken - 1) : 0);
+		Place *place = taken_place(&places, i, taken);
 
+		if (folders && walk->folder->storage->begin_list)
+			TRY(ask_ahead(walk, &places, i, taken, err));
 		place->budget = (parent->budget + taken - 1) / taken;
 		place->weight = parent->weight * (double) count / (double) taken;
 		TRY(folders ? add_subfolder(walk, place, err) : add_file(walk, place, err));
@@ -200,10 +280,12 @@ add_entries(Walk *walk, const Place *parent, const FolderEntry *entries, size_t 
 static bool
 walk_folder(Walk *walk, const Place *place, Error *err)
 {
+	FolderRequest request =
+		place->request ? *place->request : request_for(walk, place->name, &place->glob);
 	FolderEntry *entries;
 	size_t count;
 
-	TRY(folder_list(walk->folder, place->name, &walk->arena, &entries, &count, err));
+	TRY(folder_collect(walk->folder, &request, &walk->arena, &entries, &count, err));
 	TRY(refuse_table_formats(walk, place->name, entries, count, err));
 	TRY(add_entries(walk, place, entries, count, false, err));
 	return add_entries(walk, place, entries, count, true, err);

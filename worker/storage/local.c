@@ -219,9 +219,11 @@ close_directory(DIR **directory)
 }
 
 static bool
-local_list(const Folder *folder, const char *name, Arena *names, Buffer *entries, Error *err)
+local_list(const Folder *folder, const FolderRequest *request, Arena *names, Buffer *entries,
+		   Error *err)
 {
 	SCOPED(close_directory) DIR *directory = NULL;
+	const char *name = request->name;
 	const struct dirent *found;
 	int descriptor;
 
@@ -242,7 +244,8 @@ local_list(const Folder *folder, const char *name, Arena *names, Buffer *entries
 		if (strcmp(found->d_name, ".") == 0 || strcmp(found->d_name, "..") == 0)
 			continue;
 		TRY(copy = arena_alloc_bytes(names, size, err));
-		entry = (FolderEntry){memcpy(copy, found->d_name, size), entry_is_folder(directory, found)};
+		entry = (FolderEntry){memcpy(copy, found->d_name, size),
+							  .is_folder = entry_is_folder(directory, found)};
 		TRY(buffer_append(entries, &entry, sizeof entry, err));
 	}
 	return errno == 0 || system_error("list folder", folder->path, name, err);

@@ -461,4 +461,20 @@ cache_read(Reader *reader, uint32_t column, const uint32_t *picks, uint32_t coun
 	return true;
 }
 
-const Format cache_format = {.start = cache_start, .advance = cache_advance, .read = cache_read};
+static bool
+cache_foresee(Reader *reader, const Source *source, const Morsel *morsel, const ColumnBound *bounds,
+			  size_t bound_count, Buffer *ranges, Error *err)
+{
+	CacheReader *cache = (CacheReader *) reader;
+	bool has_all;
+
+	cache->source = source;
+	cache->morsel = morsel;
+	has_all = find_columns(cache) && !cache->is_filling;
+	leave_morsel(cache);
+	return has_all || format_foresee(cache->format, reader_behind(cache), source, morsel, bounds,
+									 bound_count, ranges, err);
+}
+
+const Format cache_format = {
+	.foresee = cache_foresee, .start = cache_start, .advance = cache_advance, .read = cache_read};

@@ -230,11 +230,30 @@ find_first_record(const CsvSource *source, const Morsel *morsel, char *buffer, u
 	return true;
 }
 
+/* The next morsel needs this count, and would have to fetch the bytes again for it. */
+static bool
+count_own_quotes(const CsvSource *source, size_t number, Buffer *block, Error *err)
+{
+	unsigned entry;
+
+	if (number + 1 >= source->source.morsel_count || !source->dialect.text.syntax.quote)
+		return true;
+	entry = known_of(source, number);
+	if (entry & OWN_KNOWN)
+		return true;
+	TRY(buffer_reserve(block, SCAN_BYTES, err));
+	TRY(count_quotes(source, number, block->data, &entry, err));
+	source->odd[number] = entry;
+	return true;
+}
+
 bool
 csv_source_start(const CsvSource *source, const Morsel *morsel, CsvRecords *records, Error *err)
 {
 	uint64_t start = source->dialect.data_start;
 
+	if (file_is_remote(source->source.file))
+		TRY(count_own_quotes(source, morsel->number, &records->block, err));
 	if (morsel->number > 0)
 	{
 		TRY(buffer_reserve(&records->block, SCAN_BYTES, err));

@@ -6,14 +6,17 @@
 
 #include <math.h>
 
+#include "base/cancel.h"
 #include "format/facts.h"
 #include "format/parquet/binding.h"
+#include "format/parquet/extents.h"
 #include "format/parquet/range.h"
 #include "format/parquet/tally.h"
 #include "format/remembered.h"
 
 /* So many row groups have their dictionary's header read, where the footer lacks its size. */
 #define SAMPLED_GROUPS 4
+#define MOST_SAMPLE_BYTES ((size_t) 32 << 20)
 
 /*
  * Integers with no dictionary are the likely keys of joins, and their range
@@ -28,6 +31,7 @@ typedef struct Describer
 	const File *file;
 	const Footer *footer;
 	Cursor cursor;
+	bool reads_pages;
 	int counted_columns;
 	Arena scratch;
 } Describer;
@@ -133,7 +137,7 @@ count_distinct(Describer *describer, const Declared *declared, uint32_t leaf, do
 	Tally tally;
 	Error ignored;
 
-	if (footer->row_group_count < LEAST_COUNTED_GROUPS)
+	if (!describer->reads_pages || footer->row_group_count < LEAST_COUNTED_GROUPS)
 		return;
 	chunk = &footer->row_groups->chunks[leaf];
 	if (chunk->value_count < BATCH_ROWS || chunk->value_count > TALLY_MOST_ROWS ||
@@ -150,12 +154,19 @@ count_distinct(Describer *describer, const Declared *declared, uint32_t leaf, do
 		facts->distinct = part.distinct;
 }
 
+static bool
+is_sampled_group(const Describer *describer, uint32_t number)
+{
+	uint32_t stride = (describer->footer->row_group_count + SAMPLED_GROUPS - 1) / SAMPLED_GROUPS;
+
+	return describer->reads_pages && number % stride == 0;
+}
+
 static FieldFacts
 describe_field(Describer *describer, const Field *field)
 {
 	const Footer *footer = describer->footer;
 	const Leaf *leaf = &footer->schema.leaves[field->first_leaf];
-	uint32_t stride = (footer->row_group_count + SAMPLED_GROUPS - 1) / SAMPLED_GROUPS;
 	FieldFacts facts = {.type = binding_inferred_type(&footer->schema, field)};
 	Declared declared = {.leaf = *leaf, .type = leaf->type};
 	FactsSum sum = {0};
@@ -163,10 +174,11 @@ describe_field(Describer *describer, const Field *field)
 	for (uint32_t i = 0; i < footer->row_group_count; i++)
 	{
 		const RowGroup *group = &footer->row_groups[i];
-		FieldFacts part = field->kind == FIELD_SCALAR
-							  ? describe_chunk(describer, &declared,
-											   &group->chunks[field->first_leaf], i % stride == 0)
-							  : describe_nested(group, field);
+		FieldFacts part =
+			field->kind == FIELD_SCALAR
+				? describe_chunk(describer, &declared, &group->chunks[field->first_leaf],
+								 is_sampled_group(describer, i))
+				: describe_nested(group, field);
 
 		facts_add(&sum, &part, (double) group->rows, 1);
 	}
@@ -205,28 +217,61 @@ describe_fields(Describer *describer, Memory *memory, FileFacts *out, Error *err
 	return true;
 }
 
+/* All at once, and not a round trip for each. */
 static bool
-load_facts(const File *file, Memory *memory, void **out, Error *err)
+fetch_samples(const Describer *describer, Memory *memory, Error *err)
+{
+	const Footer *footer = describer->footer;
+	Buffer ranges = {.memory = memory};
+	size_t count;
+
+	for (uint32_t i = 0; i < footer->row_group_count; i++)
+		for (uint32_t leaf = 0; is_sampled_group(describer, i) && leaf < footer->schema.leaf_count;
+			 leaf++)
+			TRY(extents_add_first_header(&footer->row_groups[i].chunks[leaf], &ranges, err));
+	count = ranges.size / sizeof(ByteRange);
+	file_plan_ranges(describer->file, (ByteRange *) ranges.data, &count, MOST_SAMPLE_BYTES);
+	file_fetch(describer->file, (ByteRange *) ranges.data, count, (Waker){0}, memory);
+	return true;
+}
+
+/* A cancel makes reads of samples fail, and facts that lack them should not be kept. */
+static bool
+load(const File *file, bool reads_pages, Memory *memory, void **out, Error *err)
 {
 	Memory *scratch = memory_create(memory, "Parquet statistics", MEMORY_UNLIMITED);
 	ReadCounts counts = {0};
-	Describer describer = {.file = file, .scratch.memory = scratch};
+	Describer describer = {.file = file, .reads_pages = reads_pages, .scratch.memory = scratch};
 	bool is_done;
 
 	cursor_init(&describer.cursor, decompressor_create(scratch), &counts, scratch);
 	*out = MEMORY_NEW(memory, FileFacts, 1);
 	is_done = footer_get(file, scratch, &describer.footer, err) &&
+			  (!file_is_remote(file) || fetch_samples(&describer, scratch, err)) &&
 			  describe_fields(&describer, memory, *out, err);
 	memory_destroy(scratch);
-	return is_done;
+	return is_done && cancel_check(err);
+}
+
+static bool
+load_facts(const File *file, Memory *memory, void **out, Error *err)
+{
+	return load(file, true, memory, out, err);
+}
+
+static bool
+load_footer_facts(const File *file, Memory *memory, void **out, Error *err)
+{
+	return load(file, false, memory, out, err);
 }
 
 bool
-describe_file(const File *file, Memory *memory, FileFacts *out, Error *err)
+describe_file(const File *file, bool is_for_types, Memory *memory, FileFacts *out, Error *err)
 {
+	FactLoader loader = is_for_types && file_is_remote(file) ? load_footer_facts : load_facts;
 	FileFacts *kept;
 
-	TRY(remembered_get(file, load_facts, memory, (void **) &kept, err));
+	TRY(remembered_get(file, loader, memory, (void **) &kept, err));
 	*out = *kept;
 	TRY(out->fields = memory_alloc(memory, kept->field_count * sizeof(FieldFacts), err));
 	memcpy(out->fields, kept->fields, kept->field_count * sizeof(FieldFacts));

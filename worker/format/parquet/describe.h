@@ -8,6 +8,7 @@
 #include "format/format.h"
 
 /* The facts last until memory is destroyed, and the caller may change them. */
-MUST_CHECK bool describe_file(const File *file, Memory *memory, FileFacts *out, Error *err);
+MUST_CHECK bool describe_file(const File *file, bool is_for_types, Memory *memory, FileFacts *out,
+							  Error *err);
 
 #endif

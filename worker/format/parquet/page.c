@@ -8,12 +8,6 @@
 
 #include "format/parquet/verbatim.h"
 
-/* Enough for a header, unless its statistics hold long strings. */
-#define HEADER_GUESS 256
-
-/* Copying this much costs about as much as one more system call. */
-#define LEAST_READ 4096
-
 #define LEAST_STAGED (64 << 10)
 #define VALUE_ALIGNMENT 16
 
@@ -73,8 +67,9 @@ fetch(PageStream *stream, uint64_t offset, size_t size, Bytes *out, Error *err)
 
 	if (offset < stream->input_offset || offset + size > stream->input_offset + input->size)
 	{
-		uint64_t generous_end = offset + MAX(size + HEADER_GUESS, LEAST_READ);
-		uint64_t end = MIN(generous_end, MIN(stream->chunk_end + HEADER_GUESS, stream->data_end));
+		uint64_t generous_end = offset + MAX(size + PAGE_HEADER_GUESS, PAGE_LEAST_READ);
+		uint64_t end =
+			MIN(generous_end, MIN(stream->chunk_end + PAGE_HEADER_GUESS, stream->data_end));
 
 		size = MAX(end, offset + size) - offset;
 		TRY(replace_contents(input, size + 1, err));
@@ -157,7 +152,7 @@ read_header(PageStream *stream, PageHeader *out, Error *err)
 {
 	uint64_t most = MIN(stream->data_end - stream->next, PAGE_HEADER_MOST_BYTES);
 
-	for (uint64_t size = HEADER_GUESS;; size *= 16)
+	for (uint64_t size = PAGE_HEADER_GUESS;; size *= 16)
 	{
 		Thrift thrift = {0};
 		const uint8_t *start;
@@ -180,7 +175,7 @@ page_next(PageStream *stream, PageHeader *out, Error *err)
 	do
 	{
 		/* Old writers leave the dictionary's header out of the chunk's size. */
-		if (stream->next >= stream->chunk_end + HEADER_GUESS)
+		if (stream->next >= stream->chunk_end + PAGE_HEADER_GUESS)
 			return error_damaged(err, "its pages hold fewer rows than the row group");
 		TRY(read_header(stream, out, err));
 		if (out->stored_size > stream->data_end - out->offset)
@@ -234,7 +229,7 @@ fetch_body(PageStream *stream, const PageHeader *header, Codec codec, Bytes *out
 static bool
 may_be_verbatim(const PageHeader *header)
 {
-	return header->size > LEAST_READ && !header->has_checksum &&
+	return header->size > PAGE_LEAST_READ && !header->has_checksum &&
 		   header->definition_size + header->repetition_size == 0 &&
 		   header->stored_size == verbatim_stored_size(header->size);
 }

@@ -11,6 +11,12 @@
 
 #define PAGE_HEADER_MOST_BYTES (64 << 20)
 
+/* Enough for a header, unless its statistics hold long strings. */
+#define PAGE_HEADER_GUESS 256
+
+/* Copying this much costs about as much as one more system call. */
+#define PAGE_LEAST_READ 4096
+
 /* From this size on, saving memory matters more than reusing it. */
 #define PAGE_HUGE_BYTES (16 << 20)
 

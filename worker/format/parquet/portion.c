@@ -20,12 +20,13 @@ is_readable(const Chunk *chunk)
 
 /* A row of a leaf that repeats is found only by reading all before it. */
 static int64_t
-count_portions(const Footer *footer, const RowGroup *group)
+count_portions(const File *file, const Footer *footer, const RowGroup *group)
 {
 	int64_t count = MIN(group->rows / LEAST_PORTION_ROWS, MOST_PORTIONS);
 	int64_t pages = 0;
 
-	if (count < 2)
+	/* A portion finds its pages by all the headers before them, and each would be a request. */
+	if (count < 2 || file_is_remote(file))
 		return 1;
 	for (uint32_t i = 0; i < footer->schema.leaf_count; i++)
 	{
@@ -61,13 +62,13 @@ portions_list(const Footer *footer, Arena *arena, Source *source, const Portion 
 	Portion *portions;
 
 	for (const RowGroup *group = footer->row_groups; group < end; group++)
-		total += count_portions(footer, group);
+		total += count_portions(source->file, footer, group);
 	TRY(source->morsels = morsels = arena_alloc(arena, total * sizeof *morsels, err));
 	TRY(*out = portions = arena_alloc(arena, total * sizeof *portions, err));
 
 	for (const RowGroup *group = footer->row_groups; group < end; group++)
 	{
-		int64_t count = count_portions(footer, group);
+		int64_t count = count_portions(source->file, footer, group);
 		Morsel whole = whole_morsel(footer, group);
 
 		for (int64_t i = 0; i < count; i++)

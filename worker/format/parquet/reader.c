@@ -9,6 +9,7 @@
 
 #include "format/parquet/assemble.h"
 #include "format/parquet/describe.h"
+#include "format/parquet/extents.h"
 #include "format/parquet/flat.h"
 #include "format/parquet/portion.h"
 #include "format/parquet/prune.h"
@@ -80,7 +81,7 @@ static bool
 parquet_describe(const File *file, const ReadRequest *request, bool infer, Memory *memory,
 				 FileFacts *out, Error *err)
 {
-	return describe_file(file, memory, out, err) || name_place(file, NULL, err);
+	return describe_file(file, infer, memory, out, err) || name_place(file, NULL, err);
 }
 
 /* A page is decompressed whole, and one of long values can take hundreds of megabytes. */
@@ -251,6 +252,29 @@ parquet_rules_out(Reader *base, const Source *source, const Morsel *morsel,
 	return false;
 }
 
+static bool
+parquet_foresee(Reader *base, const Source *source, const Morsel *morsel, const ColumnBound *bounds,
+				size_t bound_count, Buffer *ranges, Error *err)
+{
+	ParquetReader *reader = (ParquetReader *) base;
+	BoundedChunk bounded;
+
+	if (parquet_rules_out(base, source, morsel, bounds, bound_count))
+		return true;
+	for (uint32_t i = 0; i < reader->column_count; i++)
+	{
+		const Binding *binding = &reader->source->bindings[i];
+
+		for (uint32_t leaf = 0; leaf < binding->leaf_count; leaf++)
+			TRY(extents_add_pages(&reader->group->chunks[binding->leaves[leaf].number], ranges,
+								  err));
+	}
+	for (size_t i = 0; i < bound_count; i++)
+		if (find_bounded_chunk(reader, &bounds[i], &bounded))
+			TRY(extents_add_page_index(bounded.chunk, ranges, err));
+	return true;
+}
+
 static int
 compare_spans(const void *a, const void *b)
 {
@@ -398,6 +422,7 @@ const Format parquet_format = {
 	.open = parquet_open,
 	.create_reader = parquet_create_reader,
 	.rules_out = parquet_rules_out,
+	.foresee = parquet_foresee,
 	.start = parquet_start,
 	.advance = parquet_advance,
 	.read = parquet_read,

@@ -92,7 +92,7 @@ bool
 inspect_tables(Inspection *inspection, Error *err)
 {
 	const Location *location = &inspection->table.location;
-	FolderEntry only = {location->folder->only_file, false};
+	FolderEntry only = {.name = location->folder->only_file};
 	FolderEntry *entries = &only;
 	size_t count = 1;
 

@@ -76,7 +76,8 @@ table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
 					.table_columns = message->table_columns,
 					.table_column_count = message->n_table_columns},
 		.request_columns = request_columns,
-		.rules = {access, follow_links && strcmp(follow_links, "true") == 0},
+		.rules = {access, follow_links && strcmp(follow_links, "true") == 0, message->access,
+				  message->n_access, NULL},
 		.memory = memory_create(memory, "listing", MEMORY_UNLIMITED),
 	};
 	return !reject_is_asked(&table->request) || request_all_columns(table, memory, err);
