@@ -87,8 +87,10 @@ time_field_can_truncate(TimeField field, TypeId type)
 }
 
 DataType
-time_field_type(TimeField field, TypeId from)
+time_field_type(TimeField field, TypeId from, bool infinite_intervals)
 {
+	if (from == TYPE_INTERVAL && infinite_intervals && time_field_is_unbounded(field, from))
+		return type_numeric(0, fields[field].scale);
 	if (field == FIELD_EPOCH && from == TYPE_DATE)
 		return type_numeric(0, 0);
 	if (field == FIELD_EPOCH && from == TYPE_TIME)

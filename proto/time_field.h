@@ -45,13 +45,14 @@ bool time_field_can_extract(TimeField field, TypeId from);
 bool time_field_can_truncate(TimeField field, TypeId type);
 
 /* The numeric type that extract gives. */
-DataType time_field_type(TimeField field, TypeId from);
+DataType time_field_type(TimeField field, TypeId from, bool infinite_intervals);
 
-/* Of an infinite date, these fields are infinite.  The others are NULL. */
+/* Of an infinite value, these fields are infinite.  The others are NULL. */
 static inline bool
-time_field_is_unbounded(TimeField field)
+time_field_is_unbounded(TimeField field, TypeId from)
 {
-	return field >= FIELD_YEAR && field <= FIELD_EPOCH;
+	return (field >= FIELD_YEAR && field <= FIELD_EPOCH) ||
+		   (from == TYPE_INTERVAL && (field == FIELD_HOUR || field == FIELD_DAY));
 }
 
 #endif

@@ -33,6 +33,8 @@
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
+#include "proto/environment.pb-c.h"
+
 #define SINCE_16 (PG_VERSION_NUM >= 160000)
 #define SINCE_17 (PG_VERSION_NUM >= 170000)
 #define SINCE_18 (PG_VERSION_NUM >= 180000)
@@ -344,5 +346,22 @@ compat_prune_at_start(const PlannedStmt *planned, PlanState *node, PartitionPrun
 #define COMPAT_POWER_SCALE_VARIES SINCE_16
 
 #define COMPAT_INFINITE_INTERVALS SINCE_17
+
+/* What workers must do otherwise than for 15. */
+static inline uint32
+compat_behaviors(void)
+{
+	uint32 behaviors = 0;
+
+	if (SINCE_16)
+		behaviors |= DRILL__BEHAVIOR__NUMBER_LITERALS | DRILL__BEHAVIOR__CHECKED_ELAPSED |
+					 DRILL__BEHAVIOR__BOUNDED_BUCKETS;
+	if (COMPAT_INFINITE_INTERVALS)
+		behaviors |= DRILL__BEHAVIOR__INFINITE_INTERVALS;
+	if (SINCE_18)
+		behaviors |= DRILL__BEHAVIOR__EXACT_BUCKETS | DRILL__BEHAVIOR__SIGNED_QUARTERS |
+					 DRILL__BEHAVIOR__JSON_NULL_CASTS;
+	return behaviors;
+}
 
 #endif

@@ -9,6 +9,7 @@
 #include "utils/fmgroids.h"
 #include "utils/regproc.h"
 
+#include "compat/version.h"
 #include "proto/array.h"
 #include "translate/aggregate_call.h"
 #include "translate/function.h"
@@ -222,6 +223,31 @@ as_float8(Scalar *value)
 	return function_cast_number(value, type_plain(TYPE_FLOAT8));
 }
 
+/*
+ * Workers sum finite intervals alone.  Any infinities decide the result, and
+ * adding the least of them to the greatest fails if they have both signs.
+ */
+static Scalar *
+spell_interval_sum(const Spelling *spelling)
+{
+	Scalar *value = spelling->arg;
+	Scalar *null = scalar_constant(value->type, NULL);
+	Scalar *is_finite;
+	List *infinite;
+	List *extremes;
+
+	if (!COMPAT_INFINITE_INTERVALS)
+		return add_sum(spelling, value);
+	value = scalar_column(compute_filtered(spelling, value));
+	is_finite = scalar_test(FN_IS_FINITE, list_make1(value));
+	infinite = list_make1(scalar_case(list_make3(is_finite, null, value)));
+	extremes = list_make1(add_call(spelling, AGG_MIN, value->type, infinite));
+	extremes = lappend(extremes, add_call(spelling, AGG_MAX, value->type, infinite));
+	return scalar_coalesce(
+		list_make2(scalar_call(FN_ADD_INTERVAL, value->type, extremes, 0),
+				   add_sum(spelling, scalar_case(list_make3(is_finite, value, null)))));
+}
+
 /* With no rows the sum is NULL, so there is no division by zero. */
 static Scalar *
 spell_exact_average(const Spelling *spelling)
@@ -234,7 +260,7 @@ spell_exact_average(const Spelling *spelling)
 static Scalar *
 spell_interval_average(const Spelling *spelling)
 {
-	Scalar *sum = spell_sum(spelling);
+	Scalar *sum = spell_interval_sum(spelling);
 	const char *refusal = NULL;
 	Scalar *average =
 		function_translate(spelling->translation->environment, F_INTERVAL_DIV, sum->type,
@@ -309,6 +335,15 @@ spell_fold(const Spelling *spelling)
 							 collation);
 }
 
+/* With an order, users rely on the first value, which only PostgreSQL's own steps give. */
+static Scalar *
+spell_any_value(const Spelling *spelling)
+{
+	if (spelling->use->order != NIL || spelling->rel->kind == REL_WINDOW)
+		return translation_refuse(spelling->translation, "any_value with an order or a window");
+	return add_call(spelling, AGG_ANY, spelling->arg->type, list_make1(spelling->arg));
+}
+
 static Scalar *
 spell_string_agg(const Spelling *spelling)
 {
@@ -357,6 +392,9 @@ spell_percentile(const Spelling *spelling)
 	Scalar *fractions = linitial(spelling->use->direct_args);
 	DataType type = spelling->arg->type;
 
+	if (COMPAT_INFINITE_INTERVALS && spelling->primitive == AGG_PERCENTILE_CONT &&
+		type.id == TYPE_INTERVAL)
+		return refuse_type(spelling);
 	if (!is_constant_fractions(fractions))
 		return translation_refuse(spelling->translation,
 								  "a percentile that is not a constant between 0 and 1");
@@ -381,14 +419,17 @@ static const struct
 	Oid functions[MOST_OIDS];
 } aggregates[] = {
 	{spell_count, .functions = {F_COUNT_, F_COUNT_ANY}},
-	{spell_sum, .functions = {EXACT(F_SUM), FLOATS(F_SUM), F_SUM_INTERVAL}},
+	{spell_sum, .functions = {EXACT(F_SUM), FLOATS(F_SUM)}},
+	{spell_interval_sum, .functions = {F_SUM_INTERVAL}},
 	{spell_exact_average, .functions = {EXACT(F_AVG)}},
 	{spell_interval_average, .functions = {F_AVG_INTERVAL}},
 
 	{spell_fold, AGG_MIN, .functions = {EXACT(F_MIN), FLOATS(F_MIN), TIMES(F_MIN)}},
-	{spell_fold, AGG_MIN, .functions = {F_MIN_TEXT, F_MIN_BPCHAR, F_BOOL_AND, F_EVERY}},
+	{spell_fold, AGG_MIN,
+	 .functions = {F_MIN_TEXT, F_MIN_BPCHAR, COMPAT_F_MIN_BYTEA, F_BOOL_AND, F_EVERY}},
 	{spell_fold, AGG_MAX, .functions = {EXACT(F_MAX), FLOATS(F_MAX), TIMES(F_MAX)}},
-	{spell_fold, AGG_MAX, .functions = {F_MAX_TEXT, F_MAX_BPCHAR, F_BOOL_OR}},
+	{spell_fold, AGG_MAX, .functions = {F_MAX_TEXT, F_MAX_BPCHAR, COMPAT_F_MAX_BYTEA, F_BOOL_OR}},
+	{spell_any_value, .functions = {COMPAT_F_ANY_VALUE}},
 	{spell_fold, AGG_BIT_AND, .functions = {INTEGERS(F_BIT_AND)}},
 	{spell_fold, AGG_BIT_OR, .functions = {INTEGERS(F_BIT_OR)}},
 	{spell_fold, AGG_BIT_XOR, .functions = {INTEGERS(F_BIT_XOR)}},

@@ -322,6 +322,8 @@ plan_environment_encode(const PlanEnvironment *environment)
 
 	drill__environment__init(message);
 	message->day_first = DateOrder == DATEORDER_DMY;
+	message->has_behaviors = true;
+	message->behaviors = compat_behaviors();
 
 	message->collations = palloc(list_length(environment->collations) * sizeof(void *));
 	foreach (cell, environment->collations)

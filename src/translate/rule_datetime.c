@@ -11,6 +11,7 @@
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 
+#include "compat/version.h"
 #include "proto/time_field.h"
 #include "proto/time_pattern.h"
 #include "translate/rule_text.h"
@@ -79,7 +80,7 @@ rule_extract(FunctionCall *call)
 		return function_finish(call);
 	if (field == FIELD_JULIAN && from != TYPE_DATE)
 		return function_refuse(call, "workers cannot extract a numeric julian from a timestamp");
-	call->type = time_field_type(field, from);
+	call->type = time_field_type(field, from, COMPAT_INFINITE_INTERVALS);
 	return function_finish(call);
 }
 
@@ -133,6 +134,14 @@ rule_round_seconds(FunctionCall *call)
 	if (!rule_is_constant(digits) || digits->value.int32 < 0 ||
 		digits->value.int32 > MAX_TIMESTAMP_PRECISION)
 		return function_refuse(call, "the precision of a time is not a constant");
+	return function_finish(call);
+}
+
+Scalar *
+rule_interval_to_time(FunctionCall *call)
+{
+	if (COMPAT_INFINITE_INTERVALS)
+		call->id = FN_CAST;
 	return function_finish(call);
 }
 

@@ -12,6 +12,7 @@
 #include "utils/fmgroids.h"
 #include "utils/regproc.h"
 
+#include "compat/version.h"
 #include "plan/types.h"
 #include "translate/aggregate_call.h"
 #include "translate/expression.h"
@@ -208,6 +209,27 @@ translate_frame(Translation *translation, const WindowAgg *plan, WindowFrame *fr
 		   translate_offset(translation, plan->endOffset, &frame->end_offset);
 }
 
+static bool
+is_infinite_offset(const Scalar *offset)
+{
+	return offset && offset->type.id == TYPE_INTERVAL &&
+		   (offset->value.interval.months == PG_INT32_MAX ||
+			offset->value.interval.months == PG_INT32_MIN);
+}
+
+/* Workers measure a range only in finite intervals. */
+static bool
+check_range(Translation *translation, const WindowFrame *frame, const List *keys)
+{
+	if (!COMPAT_INFINITE_INTERVALS || frame->unit != DRILL__FRAME_UNIT__RANGE ||
+		(!frame->start_offset && !frame->end_offset))
+		return true;
+	if (((const Column *) linitial(keys))->type.id == TYPE_INTERVAL ||
+		is_infinite_offset(frame->start_offset) || is_infinite_offset(frame->end_offset))
+		return translation_refuse(translation, "a range of intervals that may be infinite");
+	return true;
+}
+
 /* Whether the call sees the order among peers, and does not need to know which rows are peers. */
 static bool
 follows_arrival(const WindowFunc *call, const WindowFrame *frame)
@@ -291,7 +313,7 @@ window_translate(Translation *translation, const Plan *node, const Bitmapset *ne
 		!order_equality_keys(translation, stream, plan->ordNumCols, plan->ordColIdx,
 							 plan->ordOperators, plan->ordCollations, &keys) ||
 		!order_recover(translation, stream, partition, keys, &order) ||
-		!translate_frame(translation, plan, &frame))
+		!translate_frame(translation, plan, &frame) || !check_range(translation, &frame, keys))
 		return NULL;
 
 	arrival = order_without(stream->order, list_concat_copy(partition, keys));

@@ -14,6 +14,7 @@ from support.answer import ask
 from support.daemon import Cluster
 from support.heap_lake import HeapLake
 from support.lake import MODES, Lake
+from support.sandbox import workers_follow_icu
 from support.stage import Stage
 
 from .judge import Fault, Judge
@@ -21,7 +22,7 @@ from .queries import QueryMaker
 from .tables import create_catalog
 
 ROUND_QUERIES = 150  # each round has its own tables, database, time zone, mode and planner settings
-DATABASES = ["bytewise", "english", "icu"]
+DATABASES = ["bytewise", "english", *(["icu"] if workers_follow_icu() else [])]
 TIME_ZONES = ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe"]
 MOST_REFUSED = 0.01
 PLANNER_SWITCHES = ["hashjoin", "mergejoin", "nestloop", "hashagg", "sort", "material"]

@@ -2,6 +2,8 @@
 
 from itertools import cycle, islice
 
+from .sandbox import postgres_version
+
 # Column name: its type, and values that Parquet's own type for it can hold.
 COLUMNS = {
     "b": ("boolean", ["true", "false"]),
@@ -53,6 +55,8 @@ BEYOND_PARQUET = {
     "tz": ("timestamptz", ["infinity", "-infinity"]),
     "iv": ("interval", ["-1 day", "1 mon -30 days", "-0.000001 s", "-1 year +1 h", "178000000 years"]),
 }
+if postgres_version() >= 17:
+    BEYOND_PARQUET["iv"][1].extend(["infinity", "-infinity"])
 
 
 def pools(file_format: str) -> dict[str, tuple[str, list[str]]]:

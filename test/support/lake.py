@@ -14,6 +14,7 @@ from psycopg2.extras import execute_values
 from . import export, extremes
 from .answer import Answer, Row, ask, difference
 from .daemon import Cluster
+from .sandbox import workers_follow_icu
 from .server import Server
 
 # Where queries run, and the settings that force each kind of exchange.
@@ -167,6 +168,10 @@ class Lake:
         plan = self.plan(sql, parameters=parameters)
         return plan["Node Type"] in ("Foreign Scan", "Custom Scan") and "Plans" not in plan and "Filter" not in plan
 
+    def is_kept_for_icu(self, sql: str, parameters: Any = None) -> bool:
+        """Whether the server has another ICU than the workers, and keeps a part of the query for that reason."""
+        return not workers_follow_icu() and "with their ICU" in self.explain(sql, parameters=parameters)
+
     def answers(self, sql: str, parameters: Any = None) -> tuple[Answer, Answer]:
         """From the heap tables, and from the files."""
         with self.on_heap():
@@ -188,6 +193,6 @@ class Lake:
         inexact = range(len(expected.types)) if _FLOAT_SUMS.search(sql) else ()
         if fault := difference(expected, actual, ordered, inexact):
             raise AssertionError(f"{sql}\n{fault}")
-        if whole and not self.runs_whole(sql, parameters):
+        if whole and not self.runs_whole(sql, parameters) and not self.is_kept_for_icu(sql, parameters):
             raise AssertionError(f"{sql}\nis not shipped whole:\n{self.explain(sql, parameters=parameters)}")
         return actual.rows

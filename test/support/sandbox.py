@@ -3,12 +3,14 @@
 import ctypes
 import os
 import pwd
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,27 @@ INSTALLATION = Path(os.environ.get("DRILL_POSTGRES", Path(__file__).resolve().pa
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
+
+
+def _output(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@cache
+def postgres_version() -> int:
+    """The major version."""
+    return int(re.findall(r"\d+", _output(INSTALLATION / "bin/pg_config", "--version"))[0])
+
+
+@cache
+def icu_version(program: str) -> str | None:
+    """Of the ICU that "postgres" or "drill-worker" sorts with. PostgreSQL may have its own, or none."""
+    found = re.search(r"libicui18n\.so\.(\d+)", _output("ldd", (INSTALLATION / "bin" / program).resolve()))
+    return found[1] if found else None
+
+
+def workers_follow_icu() -> bool:
+    return icu_version("postgres") == icu_version("drill-worker")
 
 
 def wait_until(condition: Callable[[], Any], what: str, seconds: float = 60) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import psycopg2
 
 from .process import Process
-from .sandbox import Sandbox
+from .sandbox import Sandbox, icu_version
 
 DATABASES = {
     "bytewise": "LOCALE 'C'",
@@ -16,6 +16,8 @@ DATABASES = {
     "icu": "LOCALE 'C.UTF-8' LOCALE_PROVIDER icu ICU_LOCALE 'en-US'",
     "latin1": "LOCALE 'C' ENCODING 'LATIN1'",
 }
+if not icu_version("postgres"):
+    del DATABASES["icu"]
 _SETTINGS = ["listen_addresses=", "fsync=off", "timezone=UTC", "autovacuum=off"]
 
 

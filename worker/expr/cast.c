@@ -9,6 +9,8 @@
 #include "expr/nested/json_print.h"
 #include "expr/nested/json_syntax.h"
 #include "expr/number/cast.h"
+#include "expr/number/errors.h"
+#include "expr/number/literal.h"
 #include "expr/number/numeric.h"
 #include "expr/number/spelling.h"
 #include "expr/text/cast.h"
@@ -60,19 +62,50 @@ no_such_cast(TypeId from, TypeId to, Error *err)
 					 type_name(to));
 }
 
+static ALWAYS_INLINE bool
+parse_plain_number(const char *text, uint32_t length, DataType type, Arena *arena, Cell *out,
+				   Error *err)
+{
+	Numeric value;
+
+	if (type.id != TYPE_NUMERIC)
+		return spelling_parse(text, length, type.id, arena, out, err);
+	return numeric_parse(text, length, arena, &value, err) &&
+		   numeric_to_cell(&value, type, arena, out, err);
+}
+
+static bool
+is_misspelled(const Error *err)
+{
+	return strcmp(err->sqlstate, ERROR_INVALID_TEXT) == 0;
+}
+
+/* Takes the error of the first try.  Any new one quotes the text as it was written. */
+static bool
+parse_rare_number(const char *text, uint32_t length, DataType type, const Environment *environment,
+				  Arena *arena, Cell *out, Error *err)
+{
+	StringView plain;
+
+	TRY(is_misspelled(err) && (type.id == TYPE_NUMERIC || type_is_integer(type)));
+	TRY(literal_respell(text, length, environment, arena, &plain, err));
+	if (parse_plain_number(string_bytes(&plain), plain.length, type, arena, out, err))
+		return true;
+	if (is_misspelled(err))
+		return error_input_syntax(err, type.id, text, length);
+	return type.id != TYPE_NUMERIC && error_input_range(err, type.id, text, length);
+}
+
 bool
 cast_parse(const char *text, uint32_t length, DataType type, const Environment *environment,
 		   Arena *arena, Cell *out, Error *err)
 {
-	Numeric value;
-
 	switch (family_of(type.id))
 	{
 		case FAMILY_PLAIN_NUMBER:
-			return spelling_parse(text, length, type.id, arena, out, err);
 		case FAMILY_NUMERIC:
-			return numeric_parse(text, length, arena, &value, err) &&
-				   numeric_to_cell(&value, type, arena, out, err);
+			return LIKELY(parse_plain_number(text, length, type, arena, out, err)) ||
+				   parse_rare_number(text, length, type, environment, arena, out, err);
 		case FAMILY_TEXT:
 			return text_parse(text, length, type, arena, out, err);
 		case FAMILY_DATETIME:

@@ -15,6 +15,7 @@ struct Environment
 	Drill__Zone *const *zones;
 	size_t zone_count;
 	bool day_first;
+	uint32_t behaviors;
 };
 
 bool
@@ -38,6 +39,7 @@ environment_create(const Drill__Environment *message, Memory *memory, const Envi
 	environment->zones = message->zones;
 	environment->zone_count = message->n_zones;
 	environment->day_first = message->day_first;
+	environment->behaviors = message->behaviors;
 	return true;
 }
 
@@ -76,4 +78,10 @@ bool
 environment_day_first(const Environment *environment)
 {
 	return environment && environment->day_first;
+}
+
+uint32_t
+environment_behaviors(const Environment *environment)
+{
+	return environment ? environment->behaviors : 0;
 }

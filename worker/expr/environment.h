@@ -31,6 +31,15 @@ MUST_CHECK bool environment_named_zone(const Environment *environment, const Str
 /* Whether 01/02/2003 is 1 February. */
 bool environment_day_first(const Environment *environment);
 
+/* Where the server's version answers otherwise than 15: a sum of Drill__Behaviors. */
+uint32_t environment_behaviors(const Environment *environment);
+
+static inline bool
+environment_has(const Environment *environment, Drill__Behavior behavior)
+{
+	return (environment_behaviors(environment) & behavior) != 0;
+}
+
 /* Whether it sorts as string_compare does, as C.UTF-8 too does. */
 bool collation_is_bytewise(const Collation *collation);
 

@@ -3,11 +3,12 @@
  *		Sums and differences of dates, times, timestamps and intervals.
  *
  * Months and days are steps in the local calendar, and the rest of an interval
- * is elapsed time.  Where PostgreSQL 15 lets an integer wrap, so does this.
+ * is elapsed time.  Where the server's version lets an integer wrap, so does this.
  */
 #include "expr/datetime/arithmetic.h"
 
 #include "expr/datetime/convert.h"
+#include "expr/datetime/infinity.h"
 
 static ALWAYS_INLINE bool
 move_to_day(ZoneCursor *zone, int64_t day, int64_t local, int64_t *out, Error *err)
@@ -80,11 +81,61 @@ interval_add(IntervalValue a, IntervalValue b, bool subtract, IntervalValue *out
 	return true;
 }
 
+static int
+timestamp_infinite_sign(int64_t timestamp)
+{
+	return (timestamp == INT64_MAX) - (timestamp == INT64_MIN);
+}
+
+/* The sum of two values with these infinite signs, of which one at least is not 0. */
+static bool
+add_infinities(int first, int second, IntervalValue *out, Error *err)
+{
+	*out = interval_infinity(first + second);
+	return first + second != 0 || error_interval_range(err);
+}
+
+static bool
+add_intervals_or_infinities(IntervalValue a, IntervalValue b, bool subtract, IntervalValue *out,
+							Error *err)
+{
+	int first = interval_infinite_sign(a);
+	int second = interval_infinite_sign(b);
+
+	if (first != 0 || second != 0)
+		return add_infinities(first, subtract ? -second : second, out, err);
+	TRY(interval_add(a, b, subtract, out, err));
+	return interval_infinite_sign(*out) == 0 || error_interval_range(err);
+}
+
+/* Where intervals can be infinite, only a field at its limit needs more than a plain step. */
+static ALWAYS_INLINE bool
+is_near_infinity(IntervalValue span)
+{
+	return span.months == INT32_MAX || span.months == INT32_MIN || span.days == INT32_MIN ||
+		   span.microseconds == INT64_MIN;
+}
+
+static bool
+add_extreme_span(ZoneCursor *zone, int64_t start, IntervalValue span, bool subtract, int64_t *out,
+				 Error *err)
+{
+	int sign;
+
+	TRY(add_intervals_or_infinities((IntervalValue){0}, span, subtract, &span, err));
+	sign = interval_infinite_sign(span);
+	if (sign == 0)
+		return add_span(zone, start, span, out, err);
+	*out = sign < 0 ? INT64_MIN : INT64_MAX;
+	return timestamp_infinite_sign(start) != -sign || error_timestamp_range(err);
+}
+
 static ALWAYS_INLINE bool
 add_interval(Call *call, Vector *result, bool subtract, Error *err)
 {
 	TypeId type = call->arg_types[0].id;
 	ZoneCursor zone = convert_zone_of(call, type);
+	bool has_infinities = intervals_can_be_infinite(call->environment);
 	int64_t *out = result->values;
 
 	for_each_live_row (row, call, result)
@@ -92,8 +143,12 @@ add_interval(Call *call, Vector *result, bool subtract, Error *err)
 		IntervalValue span = CALL_ARG(IntervalValue, call, 1, row);
 
 		if (type == TYPE_INTERVAL)
-			TRY(interval_add(CALL_ARG(IntervalValue, call, 0, row), span, subtract,
-							 (IntervalValue *) result->values + row, err));
+			TRY((has_infinities ? add_intervals_or_infinities : interval_add)(
+				CALL_ARG(IntervalValue, call, 0, row), span, subtract,
+				(IntervalValue *) result->values + row, err));
+		else if (type == TYPE_TIME && has_infinities && interval_infinite_sign(span) != 0)
+			return error_set(err, ERROR_DATETIME_OVERFLOW, "cannot %s infinite interval %s time",
+							 subtract ? "subtract" : "add", subtract ? "from" : "to");
 		else if (type == TYPE_TIME)
 			out[row] = timestamp_time(wrapping_add(CALL_ARG(int64_t, call, 0, row),
 												   signed_span(span, subtract).microseconds));
@@ -103,7 +158,10 @@ add_interval(Call *call, Vector *result, bool subtract, Error *err)
 
 			if (type == TYPE_DATE && !convert_date(&zone, CALL_ARG(int32_t, call, 0, row), &start))
 				return error_date_range_for_timestamp(err);
-			TRY(add_span(&zone, start, signed_span(span, subtract), &out[row], err));
+			if (has_infinities && UNLIKELY(is_near_infinity(span)))
+				TRY(add_extreme_span(&zone, start, span, subtract, &out[row], err));
+			else
+				TRY(add_span(&zone, start, signed_span(span, subtract), &out[row], err));
 		}
 	}
 	return true;
@@ -167,6 +225,16 @@ days_between(Call *call, Vector *result, Error *err)
 	return true;
 }
 
+static bool
+subtract_infinities(const Call *call, int64_t later, int64_t earlier, IntervalValue *out,
+					Error *err)
+{
+	if (!intervals_can_be_infinite(call->environment))
+		return error_set(err, ERROR_DATETIME_OVERFLOW, "cannot subtract infinite timestamps");
+	return add_infinities(timestamp_infinite_sign(later), -timestamp_infinite_sign(earlier), out,
+						  err);
+}
+
 bool
 function_elapsed(Call *call, Vector *result, Error *err)
 {
@@ -179,12 +247,15 @@ function_elapsed(Call *call, Vector *result, Error *err)
 	{
 		int64_t later = CALL_ARG(int64_t, call, 0, row);
 		int64_t earlier = CALL_ARG(int64_t, call, 1, row);
-		int64_t elapsed = (int64_t) ((uint64_t) later - (uint64_t) earlier);
+		int64_t elapsed;
+		bool wraps = __builtin_sub_overflow(later, earlier, &elapsed);
 		int64_t days = has_days ? elapsed / MICROS_PER_DAY : 0;
 
-		if (!timestamp_is_finite(later) || !timestamp_is_finite(earlier))
-			return error_set(err, ERROR_DATETIME_OVERFLOW, "cannot subtract infinite timestamps");
 		out[row] = (IntervalValue){elapsed - days * MICROS_PER_DAY, (int32_t) days, 0};
+		if (!timestamp_is_finite(later) || !timestamp_is_finite(earlier))
+			TRY(subtract_infinities(call, later, earlier, &out[row], err));
+		else if (wraps && environment_has(call->environment, DRILL__BEHAVIOR__CHECKED_ELAPSED))
+			return error_interval_range(err);
 	}
 	return true;
 }
@@ -238,7 +309,14 @@ function_age(Call *call, Vector *result, Error *err)
 		LocalTime first_local = local_time(&first_zone, first);
 		LocalTime second_local = local_time(&second_zone, second);
 
-		/* PostgreSQL 15 takes infinity for the date that its bits spell. */
+		if ((!timestamp_is_finite(first) || !timestamp_is_finite(second)) &&
+			intervals_can_be_infinite(call->environment))
+		{
+			TRY(subtract_infinities(call, first, second, &out[row], err));
+			continue;
+		}
+
+		/* Other versions take infinity for the date that its bits spell. */
 		if (first == INT64_MIN || second == INT64_MIN)
 			return error_timestamp_range(err);
 		out[row] = first < second ? signed_span(calendar_distance(first_local, second_local), true)

@@ -5,6 +5,7 @@
 #include "expr/datetime/cast.h"
 
 #include "expr/datetime/convert.h"
+#include "expr/datetime/infinity.h"
 
 static bool
 is_timestamp(TypeId type)
@@ -52,6 +53,23 @@ cast_to_date(Call *call, Vector *result)
 	}
 }
 
+static bool
+cast_interval_to_time(Call *call, Vector *result, Error *err)
+{
+	int64_t *out = result->values;
+
+	for_each_live_row (row, call, result)
+	{
+		IntervalValue span = CALL_ARG(IntervalValue, call, 0, row);
+
+		if (interval_infinite_sign(span) != 0 && intervals_can_be_infinite(call->environment))
+			return error_set(err, ERROR_DATETIME_OVERFLOW,
+							 "cannot convert infinite interval to time");
+		out[row] = timestamp_time(span.microseconds);
+	}
+	return true;
+}
+
 static void
 cast_to_time(Call *call, Vector *result)
 {
@@ -60,9 +78,7 @@ cast_to_time(Call *call, Vector *result)
 
 	for_each_live_row (row, call, result)
 	{
-		if (call->arg_types[0].id == TYPE_INTERVAL)
-			out[row] = timestamp_time(CALL_ARG(IntervalValue, call, 0, row).microseconds);
-		else if (timestamp_is_finite(CALL_ARG(int64_t, call, 0, row)))
+		if (timestamp_is_finite(CALL_ARG(int64_t, call, 0, row)))
 			out[row] = timestamp_time(zone_to_local(&zone, CALL_ARG(int64_t, call, 0, row)));
 		else
 			call_set_null(call, result, row);
@@ -91,6 +107,8 @@ datetime_cast(Call *call, Vector *result, Error *err)
 		return error_bad_plan(err, "no such cast of a date or time");
 	if (call->arg_types[0].id == TYPE_DATE)
 		return cast_from_date(call, result, err);
+	if (call->arg_types[0].id == TYPE_INTERVAL)
+		return cast_interval_to_time(call, result, err);
 	if (is_timestamp(call->type.id))
 		return cast_between_timestamps(call, 0, convert_zone_of(call, TYPE_TIMESTAMPTZ), result,
 									   err);

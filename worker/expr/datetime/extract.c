@@ -10,6 +10,7 @@
 
 #include "expr/datetime/calendar_kernels.h"
 #include "expr/datetime/convert.h"
+#include "expr/datetime/infinity.h"
 #include "proto/decimal.h"
 #include "vector/vector_kernels.h"
 
@@ -25,7 +26,7 @@ typedef struct Extraction
 } Extraction;
 
 static int64_t
-interval_field(TimeField field, IntervalValue span)
+interval_field(TimeField field, IntervalValue span, bool signed_quarters)
 {
 	switch (field)
 	{
@@ -38,7 +39,8 @@ interval_field(TimeField field, IntervalValue span)
 		case FIELD_MONTH:
 			return span.months % MONTHS_PER_YEAR;
 		case FIELD_QUARTER:
-			return span.months % MONTHS_PER_YEAR / 3 + 1;
+			return span.months % MONTHS_PER_YEAR / 3 +
+				   (signed_quarters && span.months < 0 ? -1 : 1);
 		case FIELD_YEAR:
 			return span.months / MONTHS_PER_YEAR;
 		case FIELD_DECADE:
@@ -105,12 +107,15 @@ static void
 integer_field(const Extraction *job, int64_t *out)
 {
 	uint32_t rows = job->call->rows;
+	bool signed_quarters =
+		environment_has(job->call->environment, DRILL__BEHAVIOR__SIGNED_QUARTERS);
 
 	if (job->type == TYPE_DATE)
 		calendar_kernels()->date_field(job->field, job->values, rows, out);
 	else if (job->type == TYPE_INTERVAL)
 		for (uint32_t row = 0; row < rows; row++)
-			out[row] = interval_field(job->field, ((const IntervalValue *) job->values)[row]);
+			out[row] = interval_field(job->field, ((const IntervalValue *) job->values)[row],
+									  signed_quarters);
 	else if (job->type == TYPE_TIME && job->field == FIELD_HOUR) /* which may be 24 */
 		for (uint32_t row = 0; row < rows; row++)
 			out[row] = ((const int64_t *) job->values)[row] / MICROS_PER_HOUR;
@@ -230,6 +235,8 @@ float_field(const Extraction *job, double *out)
 static int
 infinity_at(const void *values, TypeId type, uint32_t index)
 {
+	if (type == TYPE_INTERVAL)
+		return interval_infinite_sign(((const IntervalValue *) values)[index]);
 	if (type == TYPE_DATE)
 		return (((const int32_t *) values)[index] == INT32_MAX) -
 			   (((const int32_t *) values)[index] == INT32_MIN);
@@ -240,6 +247,10 @@ infinity_at(const void *values, TypeId type, uint32_t index)
 static bool
 has_infinity(const Extraction *job)
 {
+	if (job->type == TYPE_INTERVAL && intervals_can_be_infinite(job->call->environment))
+		for (uint32_t row = 0; row < job->call->rows; row++)
+			if (infinity_at(job->values, job->type, row) != 0)
+				return true;
 	if (job->type == TYPE_DATE)
 		return calendar_kernels()->has_infinite_date(job->values, job->call->rows);
 	return (job->type == TYPE_TIMESTAMP || job->type == TYPE_TIMESTAMPTZ) &&
@@ -250,7 +261,7 @@ static void
 mark_infinities(const Extraction *job, Vector *result)
 {
 	Call *call = job->call;
-	bool is_unbounded = time_field_is_unbounded(job->field);
+	bool is_unbounded = time_field_is_unbounded(job->field, job->type);
 
 	if (is_unbounded && call->type.id == TYPE_NUMERIC)
 		*result = vector_canonical(result, call->type, call->rows, call->arena);
@@ -276,12 +287,13 @@ function_extract(Call *call, Vector *result, Error *err)
 	Extraction job = {call, time_field_named(&CALL_ARG(StringView, call, 0, 0)),
 					  call->arg_types[1].id,
 					  vector_flatten(&call->args[1], call->rows, call->arena).values};
+	bool has_infinities = intervals_can_be_infinite(call->environment);
 
 	if (!time_field_can_extract(job.field, job.type))
 		return error_bad_plan(err, "no such field of a time");
 	if (call->type.id == TYPE_FLOAT8 && job.type != TYPE_DATE)
 		float_field(&job, result->values);
-	else if (type_equal(call->type, time_field_type(job.field, job.type)))
+	else if (type_equal(call->type, time_field_type(job.field, job.type, has_infinities)))
 		numeric_field(&job, result);
 	else
 		return error_bad_plan(err, "wrong type for a field of a time");
@@ -296,10 +308,10 @@ function_is_finite(Call *call, Vector *result, Error *err)
 {
 	const Vector *input = &call->args[0];
 	TypeId type = call->arg_types[0].id;
+	bool is_bounded = type == TYPE_INTERVAL && !intervals_can_be_infinite(call->environment);
 	uint8_t *out = result->values;
 
 	for (uint32_t row = 0; row < call->rows; row++)
-		out[row] =
-			type == TYPE_INTERVAL || !infinity_at(input->values, type, vector_index(input, row));
+		out[row] = is_bounded || !infinity_at(input->values, type, vector_index(input, row));
 	return true;
 }

@@ -4,6 +4,7 @@
  */
 #include "expr/datetime/cast.h"
 #include "expr/datetime/digits.h"
+#include "expr/datetime/infinity.h"
 #include "expr/datetime/zone.h"
 
 #define MOST_BYTES 96
@@ -101,6 +102,9 @@ write_value(char *out, const Cell *value, TypeId type, const Environment *enviro
 	ZoneCursor zone;
 	int64_t local;
 
+	if (type == TYPE_INTERVAL && interval_infinite_sign(value->interval) != 0 &&
+		intervals_can_be_infinite(environment))
+		return stpcpy(out, value->interval.months < 0 ? "-infinity" : "infinity");
 	if (type == TYPE_INTERVAL)
 		return write_interval(out, value->interval);
 	if (type == TYPE_TIME)

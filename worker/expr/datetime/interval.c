@@ -7,6 +7,7 @@
 #include "expr/call.h"
 #include "expr/datetime/arithmetic.h"
 #include "expr/datetime/calendar.h"
+#include "expr/datetime/infinity.h"
 
 static bool
 fits_int32(double value)
@@ -56,10 +57,21 @@ interval_multiply(IntervalValue span, double factor, IntervalValue *out, Error *
 							(double) span.microseconds * factor, out, err);
 }
 
+/* An infinity with the sign of a product or quotient, if that has one. */
+static bool
+scale_to_infinity(IntervalValue span, double factor, IntervalValue *out, Error *err)
+{
+	Int128 length = interval_span(&span);
+
+	*out = interval_infinity((length < 0) != (factor < 0) ? -1 : 1);
+	return (length != 0 && factor != 0 && !isnan(factor)) || error_interval_range(err);
+}
+
 bool
 function_multiply_interval(Call *call, Vector *result, Error *err)
 {
 	uint32_t span_at = call->arg_types[0].id != TYPE_INTERVAL;
+	bool has_infinities = intervals_can_be_infinite(call->environment);
 	IntervalValue *out = result->values;
 
 	for_each_live_row (row, call, result)
@@ -67,7 +79,10 @@ function_multiply_interval(Call *call, Vector *result, Error *err)
 		IntervalValue span = CALL_ARG(IntervalValue, call, span_at, row);
 		double factor = CALL_ARG(double, call, !span_at, row);
 
-		TRY(interval_multiply(span, factor, &out[row], err));
+		if (has_infinities && (interval_infinite_sign(span) != 0 || isinf(factor)))
+			TRY(scale_to_infinity(span, factor, &out[row], err));
+		else
+			TRY(interval_multiply(span, factor, &out[row], err));
 	}
 	return true;
 }
@@ -75,6 +90,7 @@ function_multiply_interval(Call *call, Vector *result, Error *err)
 bool
 function_divide_interval(Call *call, Vector *result, Error *err)
 {
+	bool has_infinities = intervals_can_be_infinite(call->environment);
 	IntervalValue *out = result->values;
 
 	for_each_live_row (row, call, result)
@@ -84,8 +100,11 @@ function_divide_interval(Call *call, Vector *result, Error *err)
 
 		if (divisor == 0)
 			return error_set(err, ERROR_DIVISION_BY_ZERO, "division by zero");
-		TRY(settle_fractions(span.months / divisor, span.days / divisor,
-							 (double) span.microseconds / divisor, &out[row], err));
+		if (has_infinities && interval_infinite_sign(span) != 0)
+			TRY(scale_to_infinity(span, 1 / divisor, &out[row], err));
+		else
+			TRY(settle_fractions(span.months / divisor, span.days / divisor,
+								 (double) span.microseconds / divisor, &out[row], err));
 	}
 	return true;
 }
@@ -164,11 +183,14 @@ justify_both(IntervalValue *span)
 static ALWAYS_INLINE bool
 justify_all(Call *call, Vector *result, bool (*justify)(IntervalValue *), Error *err)
 {
+	bool has_infinities = intervals_can_be_infinite(call->environment);
 	IntervalValue *out = result->values;
 
 	for_each_live_row (row, call, result)
 	{
 		out[row] = CALL_ARG(IntervalValue, call, 0, row);
+		if (has_infinities && interval_infinite_sign(out[row]) != 0)
+			continue;
 		if (!justify(&out[row]))
 			return error_interval_range(err);
 	}

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #include "expr/datetime/convert.h"
+#include "expr/datetime/infinity.h"
+#include "expr/number/errors.h"
 
 /* The arguments that give a day, as written: a negative year is BC. */
 static CivilDate
@@ -123,20 +125,45 @@ function_make_timestamp(Call *call, Vector *result, Error *err)
 	return true;
 }
 
-/* PostgreSQL 15 lets each field wrap. */
+/* The arguments of make_interval. */
+enum
+{
+	YEARS,
+	MONTHS,
+	WEEKS,
+	DAYS,
+	HOURS,
+	MINUTES,
+	SECONDS
+};
+
+static bool
+sum_fits_int32(int64_t first, int64_t second)
+{
+	return first == (int32_t) first && first + second == (int32_t) (first + second);
+}
+
+static bool
+check_interval_parts(const int64_t *parts, double micros, Error *err)
+{
+	int64_t time = parts[HOURS] * MICROS_PER_HOUR + parts[MINUTES] * MICROS_PER_MINUTE;
+
+	if (!sum_fits_int32(parts[YEARS] * MONTHS_PER_YEAR, parts[MONTHS]) ||
+		!sum_fits_int32(parts[WEEKS] * 7, parts[DAYS]))
+		return error_interval_range(err);
+	if (isinf(micros))
+		return error_float_overflow(err);
+	if (micros < -0x1p63 || micros >= 0x1p63 ||
+		__builtin_add_overflow(time, (int64_t) micros, &time))
+		return error_interval_range(err);
+	return true;
+}
+
+/* The versions that have no infinite intervals let each field wrap. */
 bool
 function_make_interval(Call *call, Vector *result, Error *err)
 {
-	enum
-	{
-		YEARS,
-		MONTHS,
-		WEEKS,
-		DAYS,
-		HOURS,
-		MINUTES,
-		SECONDS
-	};
+	bool is_checked = intervals_can_be_infinite(call->environment);
 	IntervalValue *out = result->values;
 
 	for_each_live_row (row, call, result)
@@ -149,11 +176,14 @@ function_make_interval(Call *call, Vector *result, Error *err)
 			return error_interval_range(err);
 		for (int i = 0; i < SECONDS; i++)
 			parts[i] = CALL_ARG(int32_t, call, i, row);
+		TRY(!is_checked || check_interval_parts(parts, micros, err));
 		out[row].months = (int32_t) (parts[YEARS] * MONTHS_PER_YEAR + parts[MONTHS]);
 		out[row].days = (int32_t) (parts[WEEKS] * 7 + parts[DAYS]);
 		out[row].microseconds =
 			wrapping_add(parts[HOURS] * MICROS_PER_HOUR + parts[MINUTES] * MICROS_PER_MINUTE,
 						 fabs(micros) < 0x1p63 ? (int64_t) micros : INT64_MIN);
+		if (is_checked && interval_infinite_sign(out[row]) != 0)
+			return error_interval_range(err);
 	}
 	return true;
 }

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "expr/datetime/cast.h"
+#include "expr/datetime/infinity.h"
 #include "expr/datetime/scanner.h"
 #include "expr/datetime/zone.h"
 
@@ -272,15 +273,22 @@ resolve_date(const Fields *fields, bool day_first, int64_t *days)
 
 /* infinity, -infinity and epoch. */
 static bool
-scan_special(Scanner scanner, TypeId type, Cell *out)
+scan_special(Scanner scanner, TypeId type, const Environment *environment, Cell *out)
 {
 	bool is_negative = scanner_has_more(&scanner) && scanner_accept(&scanner, '-');
+	bool is_signed =
+		is_negative || (environment_has(environment, DRILL__BEHAVIOR__NUMBER_LITERALS) &&
+						scanner_accept(&scanner, '+'));
 	Span word = scanner_word(&scanner);
-	bool is_epoch = !is_negative && word_is(word, "epoch");
+	bool is_epoch = !is_signed && type != TYPE_INTERVAL && word_is(word, "epoch");
 
+	if (type == TYPE_TIME || (type == TYPE_INTERVAL && !intervals_can_be_infinite(environment)))
+		return false;
 	if (scanner_has_more(&scanner) || (!is_epoch && !word_is(word, "infinity")))
 		return false;
-	if (type == TYPE_DATE)
+	if (type == TYPE_INTERVAL)
+		out->interval = interval_infinity(is_negative ? -1 : 1);
+	else if (type == TYPE_DATE)
 		out->int32 = is_epoch ? UNIX_EPOCH_DAY : is_negative ? INT32_MIN : INT32_MAX;
 	else
 		out->int64 =
@@ -298,7 +306,7 @@ scan_moment(Scanner scanner, TypeId type, const Environment *environment, Cell *
 	if (outcome == PARSE_OK && (type != TYPE_TIME || fields.count > 0))
 		outcome = resolve_date(&fields, environment_day_first(environment), &days);
 	if (outcome != PARSE_OK)
-		return type != TYPE_TIME && scan_special(scanner, type, out) ? PARSE_OK : outcome;
+		return outcome;
 
 	if (type == TYPE_TIME)
 	{
@@ -351,5 +359,6 @@ datetime_parse(const char *text, uint32_t length, TypeId type, const Environment
 	ParseOutcome outcome = type == TYPE_INTERVAL ? interval_scan(scanner, &out->interval)
 												 : scan_moment(scanner, type, environment, out);
 
-	return LIKELY(outcome == PARSE_OK) || report(outcome, type, text, (int) length, err);
+	return LIKELY(outcome == PARSE_OK) || scan_special(scanner, type, environment, out) ||
+		   report(outcome, type, text, (int) length, err);
 }

@@ -3,6 +3,7 @@
  *		Moves times to the start of a unit or bin, or rounds them: date_trunc and its kin.
  */
 #include "expr/datetime/convert.h"
+#include "expr/datetime/infinity.h"
 #include "proto/decimal.h"
 #include "proto/time_field.h"
 
@@ -79,6 +80,11 @@ truncate_intervals(Call *call, TimeField unit, IntervalValue *out)
 	{
 		IntervalValue span = CALL_ARG(IntervalValue, call, 1, row);
 
+		if (interval_infinite_sign(span) != 0 && intervals_can_be_infinite(call->environment))
+		{
+			out[row] = span;
+			continue;
+		}
 		span.microseconds -=
 			unit < FIELD_DAY ? span.microseconds % unit_sizes[unit] : span.microseconds;
 		if (unit >= FIELD_MONTH)
@@ -119,7 +125,8 @@ function_date_trunc(Call *call, Vector *result, Error *err)
 }
 
 static bool
-bin_start(IntervalValue stride, int64_t value, int64_t origin, int64_t *out, Error *err)
+bin_start(const Call *call, IntervalValue stride, int64_t value, int64_t origin, int64_t *out,
+		  Error *err)
 {
 	int64_t size;
 	int64_t distance;
@@ -130,6 +137,9 @@ bin_start(IntervalValue stride, int64_t value, int64_t origin, int64_t *out, Err
 		return true;
 	if (!timestamp_is_finite(origin))
 		return error_set(err, ERROR_DATETIME_OVERFLOW, "origin out of range");
+	if (interval_infinite_sign(stride) != 0 && intervals_can_be_infinite(call->environment))
+		return error_set(err, ERROR_DATETIME_OVERFLOW,
+						 "timestamps cannot be binned into infinite intervals");
 	if (stride.months != 0)
 		return error_set(err, ERROR_UNSUPPORTED,
 						 "timestamps cannot be binned into intervals containing months or years");
@@ -154,7 +164,7 @@ function_date_bin(Call *call, Vector *result, Error *err)
 
 	for_each_live_row (row, call, result)
 	{
-		TRY(bin_start(CALL_ARG(IntervalValue, call, 0, row), CALL_ARG(int64_t, call, 1, row),
+		TRY(bin_start(call, CALL_ARG(IntervalValue, call, 0, row), CALL_ARG(int64_t, call, 1, row),
 					  CALL_ARG(int64_t, call, 2, row), &out[row], err));
 	}
 	return true;

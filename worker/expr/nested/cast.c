@@ -19,6 +19,14 @@ check_kind(Json json, JsonKind wanted, TypeId target, Error *err)
 					 kind == JSON_NUMBER ? "numeric" : json_kind_name(kind), type_name(target));
 }
 
+static void
+pass_nulls(Call *call, Vector *result)
+{
+	for_each_live_row (row, call, result)
+		if (json_kind(json_of(&CALL_ARG(StringView, call, 0, row))) == JSON_NULL)
+			call_set_null(call, result, row);
+}
+
 static bool
 cast_booleans(Call *call, Vector *result, Error *err)
 {
@@ -40,6 +48,8 @@ json_cast(Call *call, Vector *result, Error *err)
 	Numeric *values;
 	Vector numbers;
 
+	if (environment_has(call->environment, DRILL__BEHAVIOR__JSON_NULL_CASTS))
+		pass_nulls(call, result);
 	if (call->type.id == TYPE_BOOL)
 		return cast_booleans(call, result, err);
 	values = ARENA_NEW(call->arena, Numeric, call->rows);

@@ -24,4 +24,11 @@
 	error_set(err, ERROR_INVALID_TEXT, "invalid input syntax for type %s: \"%.*s\"",               \
 			  type_name(type), (int) (length), text)
 
+static inline bool
+error_input_range(Error *err, TypeId type, const char *text, uint32_t length)
+{
+	return error_set(err, ERROR_OUT_OF_RANGE, "value \"%.*s\" is out of range for type %s",
+					 (int) length, text, type_name(type));
+}
+
 #endif

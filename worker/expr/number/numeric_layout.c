@@ -59,7 +59,6 @@ scan_exponent(const char **next, const char *end, int64_t *exponent)
 	if (*next == end || (**next != 'e' && **next != 'E'))
 		return true;
 	++*next;
-	spelling_trim(next, &end);
 	negative = spelling_skip_sign(next, end);
 	for (digits = *next; *next < end && spelling_is_digit(**next); ++*next)
 		*exponent = MIN(*exponent * 10 + (**next - '0'), EXPONENT_LIMIT);

@@ -63,8 +63,7 @@ parse_integer(const char *text, uint32_t length, TypeId type, Cell *out, Error *
 		return error_input_syntax(err, type, text, length);
 	value = negative ? -value : value;
 	if (!integer_fits(value, type))
-		return error_set(err, ERROR_OUT_OF_RANGE, "value \"%.*s\" is out of range for type %s",
-						 (int) length, text, type_name(type));
+		return error_input_range(err, type, text, length);
 	if (type == TYPE_INT8)
 		out->int64 = (int64_t) value;
 	else

@@ -23,6 +23,28 @@ check_arguments(int64_t count, bool has_nan, bool finite_bounds, bool equal_boun
 	return !fault || error_set(err, ERROR_WIDTH_BUCKET, "%s", fault);
 }
 
+/* Counts from 0, for a value between the bounds. */
+static bool
+inner_bucket(const Call *call, const Numeric *args, Numeric *out, Error *err)
+{
+	const Numeric one = numeric_small(1, 0);
+	const Numeric *count = &args[3];
+	Arena *arena = call->arena;
+	Numeric span;
+
+	TRY(numeric_subtract(&args[0], &args[1], arena, out, err) &&
+		numeric_multiply(out, count, arena, out, err) &&
+		numeric_subtract(&args[2], &args[1], arena, &span, err));
+	if (environment_has(call->environment, DRILL__BEHAVIOR__EXACT_BUCKETS))
+		return numeric_divide_whole(out, &span, arena, out, err);
+	TRY(numeric_divide(out, &span, arena, out, err) &&
+		numeric_round(out, 0, ROUND_DOWN, arena, out, err));
+	if (environment_has(call->environment, DRILL__BEHAVIOR__BOUNDED_BUCKETS) &&
+		numeric_compare(out, count) >= 0)
+		return numeric_subtract(count, &one, arena, out, err);
+	return true;
+}
+
 static bool
 bucket_step(const Call *call, const Numeric *args, Numeric *out, Error *err)
 {
@@ -31,8 +53,6 @@ bucket_step(const Call *call, const Numeric *args, Numeric *out, Error *err)
 	const Numeric *from = &args[1];
 	const Numeric *to = &args[2];
 	int direction = numeric_compare(to, from);
-	Arena *arena = call->arena;
-	Numeric span;
 
 	TRY(check_arguments((int64_t) args[3].small,
 						value->kind == NUMERIC_NAN || from->kind == NUMERIC_NAN ||
@@ -43,16 +63,12 @@ bucket_step(const Call *call, const Numeric *args, Numeric *out, Error *err)
 	else if (numeric_compare(value, to) * direction >= 0)
 		*out = args[3];
 	else
-		TRY(numeric_subtract(value, from, arena, out, err) &&
-			numeric_multiply(out, &args[3], arena, out, err) &&
-			numeric_subtract(to, from, arena, &span, err) &&
-			numeric_divide(out, &span, arena, out, err) &&
-			numeric_round(out, 0, ROUND_DOWN, arena, out, err));
-	return numeric_add(out, &one, arena, out, err);
+		TRY(inner_bucket(call, args, out, err));
+	return numeric_add(out, &one, call->arena, out, err);
 }
 
 static int64_t
-float_bucket(double value, double from, double to, int64_t count)
+float_bucket(double value, double from, double to, int64_t count, bool is_bounded)
 {
 	double bucket;
 
@@ -60,6 +76,13 @@ float_bucket(double value, double from, double to, int64_t count)
 		return 0;
 	if (from < to ? value >= to : value <= to)
 		return count + 1;
+	if (is_bounded)
+	{
+		double share = isinf(to - from) ? (value / 2 - from / 2) / (to / 2 - from / 2)
+										: (value - from) / (to - from);
+
+		return MIN((int64_t) ((double) count * share), count - 1) + 1;
+	}
 	bucket = (double) count * (value - from) / (to - from) + 1;
 
 	/* Where the formula overflows, PostgreSQL 15 on x86 gives the least integer. */
@@ -69,6 +92,8 @@ float_bucket(double value, double from, double to, int64_t count)
 bool
 function_width_bucket(Call *call, Vector *result, Error *err)
 {
+	bool is_bounded = environment_has(call->environment, DRILL__BEHAVIOR__BOUNDED_BUCKETS);
+
 	if (call->arg_types[0].id == TYPE_NUMERIC)
 		return numeric_call(call, bucket_step, result, err);
 	for_each_live_row (row, call, result)
@@ -80,7 +105,8 @@ function_width_bucket(Call *call, Vector *result, Error *err)
 
 		TRY(check_arguments(count, isnan(value) || isnan(from) || isnan(to),
 							isfinite(from) && isfinite(to), from == to, err));
-		TRY(integer_store(result, row, float_bucket(value, from, to, count), TYPE_INT4, err));
+		TRY(integer_store(result, row, float_bucket(value, from, to, count, is_bounded), TYPE_INT4,
+						  err));
 	}
 	return true;
 }
