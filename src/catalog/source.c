@@ -169,11 +169,13 @@ describe_attribute(const FormData_pg_attribute *attribute)
 	List *options = GetForeignColumnOptions(attribute->attrelid, attribute->attnum);
 	char *field = options_find(options, "field");
 	char *name = pstrdup(NameStr(attribute->attname));
-	Drill__ScanColumn *column = column_message(
-		name, attribute->attisdropped ? type_plain(TYPE_TEXT)
-									  : type_of_column(attribute->atttypid, attribute->atttypmod));
+	Drill__ScanColumn *column =
+		column_message(name, compat_column_is_absent(attribute)
+								 ? type_plain(TYPE_TEXT)
+								 : type_of_column(attribute->atttypid, attribute->atttypmod));
 
-	column->meta = options_find(options, "meta");
+	/* A virtual column is never read.  Like one from the path, it takes no field's position. */
+	column->meta = compat_column_is_virtual(attribute) ? "suffix" : options_find(options, "meta");
 	if (!column->meta)
 		column->field =
 			source_keys(field ? options_parse_field(field) : list_make1(name), &column->n_field);

@@ -157,15 +157,21 @@ compat_zone_abbreviation(char *lowered, int *east)
 #endif
 }
 
-/* Whether files have no value for the column: it is dropped, or computed at each use. */
+/* Whether the column is computed at each use, so that no file has it. */
+static inline bool
+compat_column_is_virtual(const FormData_pg_attribute *attribute)
+{
+#if SINCE_18
+	return attribute->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL;
+#else
+	return false;
+#endif
+}
+
 static inline bool
 compat_column_is_absent(const FormData_pg_attribute *attribute)
 {
-#if SINCE_18
-	if (attribute->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
-		return true;
-#endif
-	return attribute->attisdropped;
+	return attribute->attisdropped || compat_column_is_virtual(attribute);
 }
 
 /* Plans */

@@ -5,7 +5,10 @@ $kind= is a normalized operand, #kind a constant, {a|b} a choice, and @name one 
 SAFE templates never raise an error, whatever their operands.
 """
 
+from support.sandbox import icu_version
+
 WORDS = {
+    "collation": ['"C"', '"en_US"', *(['"en-x-icu"'] if icu_version("postgres") else [])],
     "compare": ["=", "<>", "<", "<=", ">", ">="],
     "like": ["'%'", "''", "'_'", "'a%'", "'%a'", "'%b%'", "'a_'", "'a\\_b'", "'5\\%'", "'%é%'", "'_本%'", "'%e%e%'",
              "'twelve bytes_'", "'%SS%'", "'i%'", "'a '"],
@@ -44,7 +47,7 @@ SAFE = {
         "$T {|NOT} IN (#T, #T, #T)", "$T {|NOT} IN ($T, $T)", "$T @compare {ANY|ALL} (ARRAY[#T, #T])",
         "$T {|NOT} IN (#T, #T, #T, #T, #T, #T, #T, #T, #T, #T)", "($small, $T) @compare ($small, $T)",
         "@int @compare @int", "@int @compare $numeric", "{$float4|@int|$money} @compare $float8",
-        "@string @compare @string", "@point @compare @point", '$text @compare $text COLLATE {"C"|"en_US"|"en-x-icu"}',
+        "@string @compare @string", "@point @compare @point", "$text @compare $text COLLATE @collation",
         "@string {|NOT} {LIKE|LIKE|ILIKE} @like", "@string {~|~*|!~} @regex", "starts_with($text, $text)",
         "$text SIMILAR TO '%a_'", "isfinite(@point)", "$int4::boolean",
         "$small <> 0 AND 100 / $1 > 30", "$text ~ @digits AND $1::integer > 5",

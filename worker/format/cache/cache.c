@@ -104,6 +104,7 @@ hash_request(const Format *format, const ReadRequest *request)
 	const Zone *zone = environment_session_zone(request->environment);
 	uint64_t hash = add_text(environment_day_first(request->environment), format->name);
 
+	hash = hash_combine(hash, environment_behaviors(request->environment));
 	for (size_t i = 0; i < request->option_count; i++)
 		hash = add_text(add_text(hash, request->options[i]->name), request->options[i]->value);
 	for (size_t i = 0; format->positional && i < request->table_column_count; i++)
