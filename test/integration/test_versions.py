@@ -39,15 +39,16 @@ def sides(db):
 
 
 @pytest.mark.parametrize("version, shape, query", [
-    (16, "Hash Right Anti Join", "SELECT * FROM few f WHERE NOT EXISTS (SELECT FROM many m WHERE m.k = f.k)"),
-    (16, "Hash Right Anti Join", "SELECT f.*, m.s FROM few f LEFT JOIN many m ON m.k = f.k AND m.v < f.v"
-                                 " WHERE m.k IS NULL"),
-    (18, "Hash Right Semi Join", "SELECT * FROM few f WHERE EXISTS (SELECT FROM many m WHERE m.k = f.k AND m.v < f.v)"),
+    (16, "Right Anti", "SELECT * FROM small s WHERE NOT EXISTS (SELECT FROM large l WHERE l.k = s.k)"),
+    (16, "Right Anti", "SELECT s.*, l.v FROM small s LEFT JOIN large l ON l.k = s.k AND l.v < s.v WHERE l.k IS NULL"),
+    (18, "Right Semi", "SELECT * FROM small s WHERE EXISTS (SELECT FROM large l WHERE l.k = s.k AND l.v < s.v)"),
 ])
-def test_mirrored_joins(sides, version, shape, query):
-    sides.execute("SET enable_mergejoin = off; SET enable_nestloop = off")
-    assert (shape in own_plan(sides, query)) == (postgres_version() >= version)
-    assert sides.same(query)
+def test_mirrored_joins(db, version, shape, query):
+    db.table("small", "k int, v int", "SELECT nullif(n % 40, 0) * 100, n % 4 FROM generate_series(1, 50) n")
+    db.table("large", "k int, v int", "SELECT nullif(n / 2, 100), n % 3 FROM generate_series(1, 5000) n")
+    db.execute("ANALYZE small, large; SET enable_mergejoin = off; SET enable_nestloop = off")
+    assert (shape in own_plan(db, query)) == (postgres_version() >= version)
+    assert db.same(query)
 
 
 @pytest.mark.parametrize("hashed", ["on", "off"])
