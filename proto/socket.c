@@ -35,19 +35,26 @@ socket_context_create(void)
 }
 
 static void
-pair_derive(const char *role, const char *secret, size_t length, uint8_t *public_key,
-			uint8_t *secret_key)
+key_derive(const char *role, const char *secret, size_t length, uint8_t key[KEY_BYTES])
 {
-	crypto_generichash(secret_key, KEY_BYTES, (const uint8_t *) secret, length,
-					   (const uint8_t *) role, strlen(role));
-	crypto_scalarmult_base(public_key, secret_key);
+	crypto_generichash(key, KEY_BYTES, (const uint8_t *) secret, length, (const uint8_t *) role,
+					   strlen(role));
+}
+
+void
+signing_key_derive(const char *secret, size_t length, uint8_t key[KEY_BYTES])
+{
+	key_derive("drill_fdw signing key", secret, length, key);
 }
 
 void
 keys_derive(const char *secret, size_t length, Keys *out)
 {
-	pair_derive("drill_fdw server key", secret, length, out->server_public, out->server_secret);
-	pair_derive("drill_fdw client key", secret, length, out->client_public, out->client_secret);
+	key_derive("drill_fdw server key", secret, length, out->server_secret);
+	key_derive("drill_fdw client key", secret, length, out->client_secret);
+	crypto_scalarmult_base(out->server_public, out->server_secret);
+	crypto_scalarmult_base(out->client_public, out->client_secret);
+	signing_key_derive(secret, length, out->signing);
 }
 
 static bool

@@ -29,6 +29,7 @@ typedef struct Keys
 	uint8_t server_secret[KEY_BYTES];
 	uint8_t client_public[KEY_BYTES];
 	uint8_t client_secret[KEY_BYTES];
+	uint8_t signing[KEY_BYTES]; /* see registration.h */
 } Keys;
 
 typedef struct Socket
@@ -49,6 +50,9 @@ typedef enum SocketEvent
 void *socket_context_create(void);
 
 void keys_derive(const char *secret, size_t length, Keys *out);
+
+/* That one key alone, which takes much less time. */
+void signing_key_derive(const char *secret, size_t length, uint8_t key[KEY_BYTES]);
 
 /*
  * Keys may be null only for a local socket.  With keys, a listener's context

@@ -25,7 +25,7 @@ WORKER_LIBRARIES = libprotobuf-c libzmq libsodium snappy libzstd liblz4 libdefla
 	liblzma libbrotlidec simdjson libxxhash libpcre2-8 icu-i18n icu-uc gmp libmd libpq
 WORKER_CPPFLAGS := -D_GNU_SOURCE -Iworker $(PROTO_INCLUDES) \
 	$(shell pkg-config --cflags $(WORKER_LIBRARIES))
-WORKER_LDLIBS := $(shell pkg-config --libs $(WORKER_LIBRARIES)) -lbz2 -lm
+WORKER_LDLIBS := $(shell pkg-config --libs $(WORKER_LIBRARIES)) -lzookeeper_mt -lbz2 -lm
 
 # Contraction is off so that every instruction set rounds alike, and as PostgreSQL does.
 OPTIMIZE ?= -O2

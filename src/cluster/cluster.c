@@ -1,9 +1,10 @@
 /*
  * cluster.c
- *		Finds a server's workers in its options.
+ *		Finds a server's workers, in its options or in ZooKeeper.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
@@ -12,6 +13,7 @@
 #include "utils/syscache.h"
 
 #include "cluster/directory.h"
+#include "cluster/registry.h"
 #include "plan/each.h"
 #include "proto/address.h"
 #include "settings.h"
@@ -40,18 +42,10 @@ cluster_mapping_options(Oid server, Oid user)
 	return GetUserMapping(user, server)->options;
 }
 
-static const char *
-secret_get(const ForeignServer *server, Oid user)
+const char *
+cluster_zookeeper(Oid server)
 {
-	const char *secret = option_value(cluster_mapping_options(server->serverid, user), "secret");
-
-	if (!secret)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("user \"%s\" has no secret for server \"%s\"",
-					   GetUserNameFromId(user, false), server->servername),
-				errhint("Create a user mapping whose option \"secret\" is what the workers' "
-						"--secret-file holds."));
-	return pg_server_to_any(secret, (int) strlen(secret), PG_UTF8);
+	return option_value(GetForeignServer(server)->options, "zookeeper");
 }
 
 static List *
@@ -64,18 +58,76 @@ local_members(void)
 }
 
 Cluster *
-cluster_get(Oid server_id, Oid user)
+cluster_find(Oid server_id, Oid user)
 {
 	ForeignServer *server = OidIsValid(server_id) ? GetForeignServer(server_id) : NULL;
+	const char *zookeeper = server ? option_value(server->options, "zookeeper") : NULL;
 	Cluster *cluster = palloc0(sizeof *cluster);
+	const char *secret;
 
 	if (server)
 	{
 		cluster->name = server->servername;
-		cluster->option = option_value(server->options, "workers");
+		cluster->option = zookeeper ? zookeeper : option_value(server->options, "workers");
 	}
-	cluster->secret = cluster->option ? secret_get(server, user) : NULL;
-	cluster->workers = cluster->option ? directory_members(cluster->option) : local_members();
+	if (!cluster->option)
+		cluster->workers = local_members();
+	else if (!(secret = option_value(cluster_mapping_options(server_id, user), "secret")))
+		cluster->problem = "The user has no secret for this server.";
+	else
+	{
+		cluster->secret = pg_server_to_any(secret, (int) strlen(secret), PG_UTF8);
+		cluster->workers = zookeeper
+							   ? registry_members(zookeeper, cluster->secret, &cluster->problem)
+							   : directory_members(cluster->option);
+	}
+	return cluster;
+}
+
+/* Anyone who can write to ZooKeeper can add such a worker, so it must not stop all queries. */
+static void
+check_signatures(const Cluster *cluster)
+{
+	static TimestampTz warned_statement;
+	const WorkerAddress *online = NULL;
+	bool any_signed = false;
+
+	for_each_item (const WorkerAddress, worker, cluster->workers)
+	{
+		any_signed |= !worker->is_unsigned;
+		if (worker->is_unsigned && !worker->is_offline)
+			online = worker;
+	}
+	if (!any_signed)
+		ereport(ERROR, errcode(ERRCODE_SQLSERVER_REJECTED_ESTABLISHMENT_OF_SQLCONNECTION),
+				errmsg("the workers of server \"%s\" have another secret", cluster->name),
+				errhint("The user mapping's secret must be what their --secret-file holds."));
+	if (!online || warned_statement == GetCurrentStatementStartTimestamp())
+		return;
+	warned_statement = GetCurrentStatementStartTimestamp();
+	ereport(WARNING, errcode(ERRCODE_SQLSERVER_REJECTED_ESTABLISHMENT_OF_SQLCONNECTION),
+			errmsg("worker %s is not used, because it has another secret", online->name),
+			errhint("The view drill.workers shows all such workers."));
+}
+
+Cluster *
+cluster_get(Oid server, Oid user)
+{
+	Cluster *cluster = cluster_find(server, user);
+
+	if (cluster->option && !cluster->secret)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("user \"%s\" has no secret for server \"%s\"",
+					   GetUserNameFromId(user, false), cluster->name),
+				errhint("Create a user mapping whose option \"secret\" is what the workers' "
+						"--secret-file holds."));
+	if (cluster->workers == NIL)
+		ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
+				errmsg("could not find the workers of server \"%s\"", cluster->name),
+				cluster->problem ? errdetail("%s", cluster->problem)
+								 : errdetail("None has registered in ZooKeeper.") +
+									   errhint("Start them with --zookeeper=%s.", cluster->option));
+	check_signatures(cluster);
 	return cluster;
 }
 

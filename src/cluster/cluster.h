@@ -23,10 +23,11 @@ typedef struct WorkerAddress
 
 typedef struct Cluster
 {
-	const char *name;	/* of the server, or null */
-	const char *option; /* the value of "workers" or "zookeeper"; null for the local worker */
-	const char *secret; /* null for the local worker */
-	List *workers;		/* WorkerAddresses of all known members, up or not; at least one */
+	const char *name;	 /* of the server, or null */
+	const char *option;	 /* the value of "workers" or "zookeeper"; null for the local worker */
+	const char *secret;	 /* null for the local worker */
+	List *workers;		 /* WorkerAddresses of all known members, up or not; at least one */
+	const char *problem; /* from cluster_find: a sentence that says why they are not known */
 } Cluster;
 
 /*
@@ -35,6 +36,12 @@ typedef struct Cluster
  * is in the current memory context.  InvalidOid stands for a server with no options.
  */
 extern Cluster *cluster_get(Oid server, Oid user);
+
+/* The same, but where that raises an error, this may give no workers or no secret. */
+extern Cluster *cluster_find(Oid server, Oid user);
+
+/* The server's option of that name, or a null pointer. */
+extern const char *cluster_zookeeper(Oid server);
 
 /* Those of the user's mapping, or else of PUBLIC's, or else none. */
 extern List *cluster_mapping_options(Oid server, Oid user);

@@ -153,12 +153,16 @@ directory_check(const char *option)
 	option_split(option);
 }
 
-static List *
-add_if_new(List *workers, WorkerAddress *worker)
+List *
+directory_add(List *workers, WorkerAddress *worker)
 {
-	for_each_item (const WorkerAddress, known, workers)
-		if (known->identity == worker->identity)
-			return workers;
+	for_each_item (WorkerAddress, known, workers)
+	{
+		if (known->identity != worker->identity)
+			continue;
+		known->is_offline &= worker->is_offline;
+		return workers;
+	}
 	check_room(workers);
 	return lappend(workers, worker);
 }
@@ -179,7 +183,7 @@ directory_members(const char *option)
 			worker->is_uncounted = lookup->count == 0;
 			if (lookup->count > 1)
 				worker->name = worker->url + strlen("tcp://");
-			workers = add_if_new(workers, worker);
+			workers = directory_add(workers, worker);
 		}
 	}
 	return workers;

@@ -16,4 +16,7 @@ extern List *directory_members(const char *option);
 /* The one worker of that name.  Null if the text is no address. */
 extern WorkerAddress *directory_find(const char *name);
 
+/* Appends it unless the list has that address.  Raises an error if the list is full. */
+extern List *directory_add(List *workers, WorkerAddress *worker);
+
 #endif

@@ -220,10 +220,7 @@ raise_missing(const Member *member)
 {
 	if (member->connection && !member_answers(member))
 		connection_raise(member->connection);
-	ereport(ERROR,
-			errcode(member->state == MEMBER_MISMATCH
-						? ERRCODE_SQLSERVER_REJECTED_ESTABLISHMENT_OF_SQLCONNECTION
-						: ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
+	ereport(ERROR, errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
 			errmsg("could not connect to worker %s", member->address->name),
 			errdetail("%s", member_problem(member)));
 }

@@ -9,6 +9,8 @@
 #include "server/log.h"
 #include "server/outbox.h"
 #include "server/query.h"
+#include "server/report.h"
+#include "server/zookeeper/listing.h"
 
 #define ERROR_CONNECTION_FAILURE "08006"
 
@@ -176,6 +178,10 @@ dispatch_control(Server *server, Message *message)
 		query_start(*link);
 	else if (*link && kind == DRILL__MESSAGE_KIND__END)
 		end_job(link);
+	else if (kind == DRILL__MESSAGE_KIND__REPORT)
+		report_send(server, message);
+	else if (kind == DRILL__MESSAGE_KIND__MEMBERS && server->options->local)
+		listing_answer(message, server->memory);
 	else if (kind != DRILL__MESSAGE_KIND__END)
 		log_line("ignored an unexpected message of kind %d", kind);
 }

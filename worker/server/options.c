@@ -35,6 +35,7 @@ static const char usage[] =
 	"  --spill-limit=SIZE  disk space for all queries (default: half of what is free there)\n"
 	"  --data-port=PORT    the port for record batches (default: any free one)\n"
 	"  --advertise=HOST    where other workers reach this one (default: where PostgreSQL does)\n"
+	"  --zookeeper=HOSTS/PATH  register there, as in zk1:2181,zk2:2181/drill\n"
 	"  --local             used by the extension to start PostgreSQL's own worker\n"
 	"  --version           show the protocol version\n"
 	"  --help              show this\n"
@@ -52,6 +53,7 @@ static const struct option long_options[] = {
 	{"spill-limit", required_argument, NULL, 'Q'},
 	{"data-port", required_argument, NULL, 'd'},
 	{"advertise", required_argument, NULL, 'a'},
+	{"zookeeper", required_argument, NULL, 'z'},
 	{"local", no_argument, NULL, 'L'},
 	{"version", no_argument, NULL, 'V'},
 	{"help", no_argument, NULL, 'h'},
@@ -113,6 +115,15 @@ parse_listen(const char *text, Options *out, Error *err)
 }
 
 static bool
+parse_zookeeper(const char *text, Options *out, Error *err)
+{
+	if (!ensemble_parse(text, &out->ensemble))
+		return error_set(err, ERROR_INVALID_PARAMETER,
+						 "--zookeeper must be HOST:PORT[,HOST:PORT]...[/PATH], not \"%s\"", text);
+	return true;
+}
+
+static bool
 read_secret(const char *path, Keys *keys, Error *err)
 {
 	char secret[SECRET_MOST_BYTES + 3];
@@ -163,6 +174,8 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 		case 'a':
 			out->advertise = value;
 			return true;
+		case 'z':
+			return parse_zookeeper(value, out, err);
 		case 'L':
 			out->local = true;
 			spill_set_folder(LOCAL_FOLDER);
@@ -176,8 +189,8 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 	}
 }
 
-static void
-choose_name(Options *out)
+static bool
+choose_name(Options *out, Error *err)
 {
 	char machine[HOST_BYTES] = "";
 	const char *host = out->advertise ? out->advertise : out->host;
@@ -186,6 +199,10 @@ choose_name(Options *out)
 		gethostname(machine, sizeof machine - 1) == 0)
 		host = machine;
 	address_spell(host, out->port, out->name);
+	if (out->ensemble.count > 0 && !registration_allows(out->name))
+		return error_set(err, ERROR_INVALID_PARAMETER,
+						 "cannot register as \"%s\"; give a host with --advertise", out->name);
+	return true;
 }
 
 bool
@@ -214,6 +231,6 @@ options_parse(int count, char **arguments, Memory *memory, Options *out, Error *
 		return true;
 	if (out->access.root_count == 0 || !secret_file)
 		return error_set(err, ERROR_INVALID_PARAMETER, "--root and --secret-file are required");
-	choose_name(out);
+	TRY(choose_name(out, err));
 	return read_secret(secret_file, &out->keys, err);
 }

@@ -5,8 +5,7 @@
 #ifndef DRILL_OPTIONS_H
 #define DRILL_OPTIONS_H
 
-#include "proto/address.h"
-#include "proto/socket.h"
+#include "proto/registration.h"
 #include "storage/access.h"
 
 typedef struct Options
@@ -17,6 +16,7 @@ typedef struct Options
 	int data_port;			  /* 0 for any */
 	const char *advertise;	  /* or null */
 	char name[ADDRESS_BYTES]; /* where others reach its control port, as far as it knows */
+	Ensemble ensemble;		  /* with no hosts if it does not register */
 	Keys keys;
 
 	FileAccess access;

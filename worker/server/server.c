@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cpu.h"
 #include "base/spill.h"
 #include "format/kept.h"
@@ -16,6 +17,8 @@
 #include "server/log.h"
 #include "server/machine.h"
 #include "server/outbox.h"
+#include "server/zookeeper/listing.h"
+#include "server/zookeeper/registrar.h"
 
 /* After so long with nothing to do, memory kept for reuse goes back to the system. */
 #define IDLE_MILLISECONDS 10000
@@ -111,6 +114,7 @@ loop_open(Loop *loop, Error *err)
 
 	randombytes_buf(&server->incarnation, sizeof server->incarnation);
 	server->incarnation |= 1;
+	server->started = clock_nanoseconds();
 
 	if ((loop->signals = signals_open()) < 0 || (loop->outbox = outbox_open()) < 0 ||
 		(!options->local && !(server->authenticator = authenticator_open(server->context))))
@@ -126,7 +130,7 @@ loop_open(Loop *loop, Error *err)
 	if (!options->local)
 		log_line("listening on %s, control port %d, data port %d", options->host, options->port,
 				 socket_port(&server->listeners[CHANNEL_DATA]));
-	return true;
+	return options->ensemble.count == 0 || registrar_start(options, server->memory, err);
 }
 
 static void
@@ -313,6 +317,8 @@ loop_close(Loop *loop)
 		socket_close(&server->listeners[channel]);
 	if (server->authenticator)
 		zmq_close(server->authenticator);
+	registrar_stop();
+	listings_close();
 	pool_stop();
 	memory_free(loop->watches);
 }

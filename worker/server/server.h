@@ -32,6 +32,7 @@ typedef struct Server
 	Memory *memory; /* the worker's account */
 	size_t memory_limit;
 	uint64_t incarnation;
+	uint64_t started; /* by clock_nanoseconds */
 	bool is_draining; /* it takes no new jobs, and ends with its last */
 
 	void *context;
