@@ -24,6 +24,7 @@ from .tables import create_catalog
 ROUND_QUERIES = 150  # each round has its own tables, database, time zone, mode and planner settings
 DATABASES = ["bytewise", "english", *(["icu"] if workers_follow_icu() else [])]
 TIME_ZONES = ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe"]
+TINY_MEMORIES = ["1kB", "128kB", "512kB"]  # so that operators spill
 MOST_REFUSED = 0.01
 PLANNER_SWITCHES = ["hashjoin", "mergejoin", "nestloop", "hashagg", "sort", "material"]
 
@@ -64,6 +65,11 @@ class Run:
         mode = self.arguments.mode or list(MODES)[round_number % len(MODES)]
         return Lake(self.stage.server, database, mode, None if mode == "local" else self.cluster)
 
+    def _query_memory(self, round_number: int) -> str | None:
+        random = self._random("memory", round_number)
+        tiny = self.arguments.spill or random.random() < 1 / 3
+        return random.choice(TINY_MEMORIES) if tiny and not self.arguments.self_check else None
+
     def play_round(self, round_number: int, numbers: list[int]) -> None:
         with closing(self._open_lake(round_number)) as lake:
             random = self._random("tables", round_number)
@@ -71,6 +77,8 @@ class Run:
             lake.settings["timezone"] = random.choice(TIME_ZONES)
             if round_number % 2 and not self.arguments.self_check:
                 lake.settings.update({f"enable_{name}": "off" for name in random.sample(PLANNER_SWITCHES, 2)})
+            if memory := self._query_memory(round_number):
+                lake.settings["drill.query_memory"] = memory
             lake.reset()
             for number in numbers:
                 if self.faults >= self.arguments.max_faults:
@@ -98,7 +106,8 @@ class Run:
 
     def _report(self, lake: Lake, number: int, text: str) -> None:
         self.faults += 1
-        print(f"\n-- make fuzz SEED={self.arguments.seed} FUZZ_FLAGS='--only={number} --mode={lake.mode}'"
+        spill = " --spill" if self.arguments.spill else ""
+        print(f"\n-- make fuzz SEED={self.arguments.seed} FUZZ_FLAGS='--only={number} --mode={lake.mode}{spill}'"
               f"  ({lake.database}, {lake.settings['timezone']})\n{text}", flush=True)
 
     def _open_psql(self, lake: Lake) -> None:
@@ -127,6 +136,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--queries", type=int, default=1500)
     parser.add_argument("--only", type=int, metavar="N", help="run only the query of this number")
     parser.add_argument("--mode", choices=MODES, help="by default, each in turn")
+    parser.add_argument("--spill", action="store_true", help="with tiny memory in every round, not one in three")
     parser.add_argument("--max-faults", type=int, default=10, help="stop after so many")
     parser.add_argument("--psql", action="store_true", help="with --only: then open psql on that query's tables")
     parser.add_argument("--reasons", action="store_true", help="list what was kept in PostgreSQL, most often first")
