@@ -104,14 +104,15 @@ those_who_fill_the_disk_leave_room_for_small_queries(void **state)
 static void
 an_operator_leaves_room_for_the_next(void **state)
 {
-	Memory *query = create_query(NULL, 100 * MEGABYTE, SPILL_DEFAULT_LIMIT);
+	Memory *worker = memory_create(NULL, "worker", MEMORY_UNLIMITED);
+	Memory *query = create_query(worker, 100 * MEGABYTE, SPILL_DEFAULT_LIMIT);
 
 	assert_in_range(grow_until_told(create_operator(query)), 55, 60);
 	assert_in_range(grow_until_told(create_operator(query)), 12, 18);
 	for (int i = 0; i < 8; i++)
 		assert_true(grow_until_told(create_operator(query)) >= 1);
 	assert_true(memory_used(query) < 90 * MEGABYTE);
-	memory_destroy(query);
+	memory_destroy(worker);
 }
 
 static void
