@@ -76,17 +76,6 @@ frame_check_offsets(const Frame *frame, Error *err)
 	return true;
 }
 
-bool
-frame_keeps_peers_together(const Frame *frame)
-{
-	if (frame->exclusion == DRILL__FRAME_EXCLUSION__SELF ||
-		frame->exclusion == DRILL__FRAME_EXCLUSION__TIES)
-		return false;
-	return frame->unit != DRILL__FRAME_UNIT__ROWS ||
-		   (frame->edges[0].kind == DRILL__FRAME_EDGE_KIND__UNBOUNDED &&
-			frame->edges[1].kind == DRILL__FRAME_EDGE_KIND__UNBOUNDED);
-}
-
 /* How many rows or groups the edge lies past the current one's start. */
 static int64_t
 edge_distance(const FrameEdge *edge)
@@ -122,17 +111,26 @@ clamp(int64_t value, uint32_t least, uint32_t greatest)
 }
 
 static bool
-count_groups(const FrameEdge *edge, Stretch *stretch, uint32_t *out, Error *err)
+count_groups(const FrameEdge *edge, Stretch *stretch, EdgeCursor *kept, uint32_t *out, Error *err)
 {
-	const Spans *partitions = stretch_partitions(stretch);
-	const Run *run = stretch->run;
+	const uint32_t *ends = stretch_partitions(stretch)->ends;
 	int64_t distance = edge_distance(edge);
+	EdgeCursor cursor = *kept;
 
-	TRY(run_number_peers(stretch->run, err));
 	for (uint32_t i = 0; i < stretch->count; i++)
-		out[i] = run->peer_starts[clamp(run->peer_numbers[stretch->first + i] + distance,
-										run->peer_numbers[partitions->starts[i]],
-										run->peer_numbers[partitions->ends[i]])];
+	{
+		cursor.row_groups += stretch->breaks[i] == BREAK_ORDER;
+		if (stretch->breaks[i] == BREAK_GROUP)
+			cursor = (EdgeCursor){.position = stretch->first + i};
+		for (; cursor.groups < cursor.row_groups + distance && cursor.position < ends[i];
+			 cursor.groups++)
+		{
+			cursor.position++;
+			TRY(run_find_break(stretch->run, BREAK_ORDER, &cursor.position, err));
+		}
+		out[i] = cursor.position;
+	}
+	*kept = cursor;
 	return true;
 }
 
@@ -153,9 +151,10 @@ find_edge(const Frame *frame, const FrameEdge *edge, FrameCursor *cursor, Stretc
 
 	*out = ARENA_NEW(stretch->arena, uint32_t, stretch->count);
 	if (frame->unit == DRILL__FRAME_UNIT__RANGE)
-		return range_edge_find(frame, edge, stretch, &cursor->positions[edge->is_end], *out, err);
+		return range_edge_find(frame, edge, stretch, &cursor->edges[edge->is_end].position, *out,
+							   err);
 	if (!in_rows)
-		return count_groups(edge, stretch, *out, err);
+		return count_groups(edge, stretch, &cursor->edges[edge->is_end], *out, err);
 	for (int64_t i = 0, base = stretch->first + edge_distance(edge); i < stretch->count; i++)
 		(*out)[i] = clamp(base + i, spans->starts[i], spans->ends[i]);
 	return true;

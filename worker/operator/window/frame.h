@@ -29,10 +29,20 @@ typedef struct Frame
 	DataType key_type;
 } Frame;
 
-/* Where a RANGE's edges have got to; they only move on.  Zero for each new run. */
+/* Where an edge in RANGE or GROUPS has got to; it only moves on. */
+typedef struct EdgeCursor
+{
+	uint32_t position;
+
+	/* For GROUPS: how many groups of the partition come before that, and before the current row. */
+	uint32_t groups;
+	uint32_t row_groups;
+} EdgeCursor;
+
+/* Zero for each new run. */
 typedef struct FrameCursor
 {
-	uint32_t positions[2];
+	EdgeCursor edges[2];
 } FrameCursor;
 
 /* order is the window's decoded ORDER BY. */
@@ -40,9 +50,6 @@ MUST_CHECK bool frame_decode(const Operator *owner, const SortKey *order, Frame 
 
 /* Raises what PostgreSQL does when a window starts, even with no rows. */
 MUST_CHECK bool frame_check_offsets(const Frame *frame, Error *err);
-
-/* Whether peers always share their frame, and are in or out of any frame together. */
-bool frame_keeps_peers_together(const Frame *frame);
 
 /* Whether no frame can have more than so many rows. */
 bool frame_is_at_most(const Frame *frame, int64_t rows);

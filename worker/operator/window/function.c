@@ -62,7 +62,7 @@ static bool
 dense_rank(const Invocation *invocation, Vector *out, Error *err)
 {
 	const Stretch *stretch = invocation->stretch;
-	const uint8_t *breaks = stretch->run->breaks + stretch->first;
+	const uint8_t *breaks = stretch->breaks;
 	int64_t *ranks = create_result(invocation, out);
 	int64_t current = invocation->carry->count;
 
@@ -136,26 +136,27 @@ ntile(const Invocation *invocation, Vector *out, Error *err)
 }
 
 /* The first argument at other positions, which it overwrites. */
-static Vector
-fetch_values(const Invocation *invocation, uint32_t *positions)
+static bool
+fetch_values(const Invocation *invocation, uint32_t *restrict positions, Vector *out, Error *err)
 {
 	const Stretch *stretch = invocation->stretch;
-	const uint32_t *order = stretch->run->order;
+	uint32_t first = stretch->first;
 	uint32_t count = stretch->count;
 	uint8_t *restrict missing = ARENA_NEW(stretch->arena, uint8_t, count);
-	Vector values;
+	const uint8_t *nulls;
 
 	for (uint32_t i = 0; i < count; i++)
 	{
 		missing[i] = positions[i] == NO_POSITION;
-		positions[i] = order[positions[i] + missing[i]];
+		positions[i] = missing[i] ? first : positions[i];
 	}
-	values = vector_gather(&stretch->run->table.columns[invocation->call->args[0]], positions,
-						   count, stretch->arena);
-	for (uint32_t i = 0; values.nulls && i < count; i++)
-		missing[i] |= values.nulls[i];
-	values.nulls = missing;
-	return values;
+	TRY(run_gather(stretch->run, invocation->call->args[0], positions, count, stretch->arena, out,
+				   err));
+	nulls = out->nulls;
+	for (uint32_t i = 0; nulls && i < count; i++)
+		missing[i] |= nulls[i];
+	out->nulls = missing;
+	return true;
 }
 
 /* Puts the third argument in the rows that are flagged. */
@@ -203,7 +204,7 @@ lag_or_lead(const Invocation *invocation, Vector *out, Error *err)
 			positions[i] = NO_POSITION;
 			outside[i] = false;
 		}
-	*out = fetch_values(invocation, positions);
+	TRY(fetch_values(invocation, positions, out, err));
 	if (invocation->call->n_args > 2)
 		apply_defaults(invocation, outside, out);
 	return true;
@@ -255,8 +256,7 @@ value_in_frame(const Invocation *invocation, Vector *out, Error *err)
 		else
 			positions[i] = nth_position(stretch->frames, parts, i, number - 1);
 	}
-	*out = fetch_values(invocation, positions);
-	return true;
+	return fetch_values(invocation, positions, out, err);
 }
 
 static const struct

@@ -14,6 +14,8 @@
 #include "expr/number/numeric.h"
 #include "operator/fragment.h"
 
+#define KEYS_AHEAD 1024
+
 /* A key, or a key moved by the offset.  The key's type says which member is in use. */
 typedef struct Point
 {
@@ -27,11 +29,17 @@ typedef struct Ruler
 {
 	const FrameEdge *edge;
 	TypeId type;
-	const Vector *keys;
+	Vector keys; /* of the stretch */
 	bool subtracts;
 	Numeric numeric_offset;
 	const Zone *zone;
 	Arena *arena;
+
+	/* The keys at the edge, in the run's scratch arena. */
+	Run *run;
+	Vector ahead;
+	uint32_t ahead_first;
+	uint32_t ahead_count;
 } Ruler;
 
 bool
@@ -77,9 +85,10 @@ offset_is_valid(const Ruler *ruler)
 }
 
 static bool
-read_point(Ruler *ruler, uint32_t row, Point *out, Error *err)
+read_point(const Ruler *ruler, const Vector *keys, uint32_t row, Arena *arena, Point *out,
+		   Error *err)
 {
-	const void *values = ruler->keys->values;
+	const void *values = keys->values;
 	ZoneCursor no_zone = zone_cursor(NULL);
 	int64_t timestamp;
 
@@ -96,7 +105,7 @@ read_point(Ruler *ruler, uint32_t row, Point *out, Error *err)
 			out->real = ((const double *) values)[row];
 			return true;
 		case TYPE_NUMERIC:
-			return numeric_read(ruler->keys, row, ruler->arena, &out->numeric, err);
+			return numeric_read(keys, row, arena, &out->numeric, err);
 		case TYPE_DATE:
 			if (!convert_date(&no_zone, ((const int32_t *) values)[row], &timestamp))
 				return error_date_range_for_timestamp(err);
@@ -156,7 +165,7 @@ find_target(Ruler *ruler, uint32_t row, Point *out, Error *err)
 	int64_t timestamp;
 	Int128 distance;
 
-	TRY(read_point(ruler, row, out, err));
+	TRY(read_point(ruler, &ruler->keys, row, ruler->arena, out, err));
 	if (!offset_is_valid(ruler))
 		return error_set(err, ERROR_BAD_FRAME_OFFSET,
 						 "invalid preceding or following size in window function");
@@ -169,7 +178,7 @@ find_target(Ruler *ruler, uint32_t row, Point *out, Error *err)
 		case TYPE_NUMERIC:
 			return move_numeric(ruler, out, err);
 		case TYPE_INTERVAL:
-			return move_interval(ruler, ((const IntervalValue *) ruler->keys->values)[row], out,
+			return move_interval(ruler, ((const IntervalValue *) ruler->keys.values)[row], out,
 								 err);
 		case TYPE_DATE:
 		case TYPE_TIMESTAMP:
@@ -201,23 +210,38 @@ compare_points(const Ruler *ruler, const Point *value, const Point *target)
 	return (value->real > target->real) - (value->real < target->real);
 }
 
+static bool
+read_ahead(Ruler *ruler, uint32_t column, uint32_t position, Error *err)
+{
+	Run *run = ruler->run;
+
+	ruler->ahead_first = position;
+	ruler->ahead_count = MIN(run->rows - position, MIN(run->batch_rows, KEYS_AHEAD));
+	arena_reset(&run->scratch);
+	TRY(fragment_check(run->owner->fragment, err));
+	return run_slice(run, column, position, ruler->ahead_count, &run->scratch, &ruler->ahead, err);
+}
+
 /* Moves the cursor, up to end, to the edge of the frame of a row whose key is not NULL. */
 static bool
-advance_edge(Ruler *ruler, const SortKey *key, const uint32_t *order, uint32_t position,
-			 uint32_t end, uint32_t *cursor, Error *err)
+advance_edge(Ruler *ruler, const SortKey *key, uint32_t row, uint32_t end, uint32_t *cursor,
+			 Error *err)
 {
 	Point target = {0};
 	Point value = {0};
 
 	if (*cursor < end)
-		TRY(find_target(ruler, order[position], &target, err));
+		TRY(find_target(ruler, row, &target, err));
 	for (; *cursor < end; (*cursor)++)
 	{
 		int side = key->nulls_first ? -1 : 1;
 
-		if (!vector_is_null(ruler->keys, order[*cursor]))
+		if (*cursor - ruler->ahead_first >= ruler->ahead_count)
+			TRY(read_ahead(ruler, key->column, *cursor, err));
+		if (!vector_is_null(&ruler->ahead, *cursor - ruler->ahead_first))
 		{
-			TRY(read_point(ruler, order[*cursor], &value, err));
+			TRY(read_point(ruler, &ruler->ahead, *cursor - ruler->ahead_first, &ruler->run->scratch,
+						   &value, err));
 			side = compare_points(ruler, &value, &target);
 			side = key->descending ? -side : side;
 		}
@@ -231,18 +255,19 @@ bool
 range_edge_find(const Frame *frame, const FrameEdge *edge, Stretch *stretch, uint32_t *cursor,
 				uint32_t *out, Error *err)
 {
-	const Run *run = stretch->run;
+	Run *run = stretch->run;
 	const Environment *environment = fragment_setup(run->owner->fragment)->environment;
 	const Spans *partitions = stretch_partitions(stretch);
 	const Spans *peers = stretch_peers(stretch);
 	bool zoned = frame->key_type.id == TYPE_TIMESTAMPTZ;
 	Ruler ruler = {.edge = edge,
 				   .type = frame->key_type.id,
-				   .keys = &run->table.columns[frame->key->column],
+				   .keys = stretch_column(stretch, frame->key->column),
 				   .subtracts =
 					   (edge->kind == DRILL__FRAME_EDGE_KIND__PRECEDING) != frame->key->descending,
 				   .zone = zoned ? environment_session_zone(environment) : NULL,
-				   .arena = stretch->arena};
+				   .arena = stretch->arena,
+				   .run = run};
 
 	if (ruler.type == TYPE_NUMERIC)
 	{
@@ -255,11 +280,10 @@ range_edge_find(const Frame *frame, const FrameEdge *edge, Stretch *stretch, uin
 		uint32_t position = stretch->first + i;
 
 		*cursor = MAX(*cursor, partitions->starts[i]);
-		if (vector_is_null(ruler.keys, run->order[position]))
+		if (vector_is_null(&ruler.keys, i))
 			*cursor = edge->is_end ? peers->ends[i] : peers->starts[i];
 		else if (peers->starts[i] == position)
-			TRY(advance_edge(&ruler, frame->key, run->order, position, partitions->ends[i], cursor,
-							 err));
+			TRY(advance_edge(&ruler, frame->key, i, partitions->ends[i], cursor, err));
 		out[i] = *cursor;
 	}
 	return true;

@@ -2,26 +2,25 @@
  * window.c
  *		The Window operator.
  *
- * A large input is dealt into buckets by the hash of its PARTITION BY.  Lanes
- * then take one bucket at a time, and sort and evaluate it while it is in the
- * cache.  A small input, or one with no such keys, stays in one piece.
+ * The input is dealt into buckets by its PARTITION BY.  Lanes then take one
+ * bucket at a time, and sort and evaluate it, a stretch at a time.
  */
-#include <stdatomic.h>
-
+#include "operator/store/batch_cutter.h"
+#include "operator/store/lane_budget.h"
+#include "operator/window/buckets.h"
 #include "operator/window/frame_aggregate.h"
 #include "operator/window/function.h"
-#include "vector/hash.h"
 
-/* The stores' partition 0 has the rows that are not dealt, and the buckets follow. */
-#define BUCKET_BITS 8
-#define BUCKETS (1 << BUCKET_BITS)
-#define MOST_UNDEALT_ROWS (8 * BATCH_ROWS)
+/* Where results are as large as their frames, stretches start short and follow what they take. */
+#define FIRST_STRETCH_ROWS 4
+#define STRETCH_SHARE 4
+#define LEAST_STRETCH_BYTES ((size_t) 2 << 20)
 
 /* What one call keeps while a lane is in a run. */
 typedef struct CallState
 {
 	FunctionCarry carry;
-	FrameStates states;
+	LeafCache cache;
 } CallState;
 
 typedef struct WindowLane
@@ -29,6 +28,7 @@ typedef struct WindowLane
 	Arena scratch;
 	Run run;
 	Stretch stretch;
+	uint32_t stretch_rows;
 	FrameCursor cursor;
 	CallState *calls;
 } LANE_ALIGNED WindowLane;
@@ -41,98 +41,66 @@ typedef struct Window
 	SortKey *keys; /* PARTITION BY, then ORDER BY */
 	Frame frame;
 	bool reads_frame;
+	bool has_aggregates;
+	bool has_large_results;
 	Accumulator *accumulators; /* for each call that is an aggregate */
 
-	RowStore *stores;
-	atomic_bool dealing;
-	atomic_uint next_partition;
+	BatchCutter cutter;
+	Buckets *buckets;
 	WindowLane *lanes;
 } Window;
 
 static bool
-deal_rows(const Window *window, RowStore *store, const Vector *columns, uint32_t rows,
-		  Arena *scratch, Error *err)
+keep_rows(Operator *self, int lane, const Batch *batch, Error *err)
 {
-	const Drill__Window *plan = window->plan;
-	Vector *keys = ARENA_NEW(scratch, Vector, plan->n_partition);
-	uint64_t *hashes = ARENA_NEW(scratch, uint64_t, rows);
-	uint32_t *buckets = ARENA_NEW(scratch, uint32_t, rows);
-
-	for (size_t i = 0; i < plan->n_partition; i++)
-		keys[i] = vector_as_key(&columns[plan->partition[i]],
-								window->input_types[plan->partition[i]], rows, scratch);
-	hash_keys(keys, plan->n_partition, rows, hashes);
-	for (uint32_t row = 0; row < rows; row++)
-		buckets[row] = 1 + (hashes[row] >> (64 - BUCKET_BITS));
-	return row_store_scatter(store, columns, buckets, rows, scratch, err);
+	return buckets_add(((Window *) self->state)->buckets, lane, batch, err);
 }
 
 static bool
 window_consume(Operator *self, int lane, const Batch *batch, Error *err)
 {
-	Window *window = self->state;
-	RowStore *store = &window->stores[lane];
-	Arena *scratch = &window->lanes[lane].scratch;
-
-	arena_reset(scratch);
-	if (!window->dealing && window->plan->n_partition > 0 && store->rows >= MOST_UNDEALT_ROWS)
-		window->dealing = true;
-	if (window->dealing)
-		return deal_rows(window, store, batch->columns, batch->rows, scratch, err);
-	return row_store_append(store, batch->columns, NULL, batch->rows, scratch, err);
+	return batch_cutter_feed(&((Window *) self->state)->cutter, self, lane, batch, keep_rows, err);
 }
 
-/* Deals the rows that came before the input proved large. */
 static Progress
-deal_first_rows(Operator *self, int lane, Error *err)
+settle(Operator *self, int lane, Error *err)
 {
-	Window *window = self->state;
-	Arena *scratch = &window->lanes[lane].scratch;
-	SCOPED(row_table_free) RowTable table = {0};
-
-	if (!window->dealing)
-		return PROGRESS_DONE;
-	TRY(row_table_take(&table, self, &window->stores[lane], 1, 0, err));
-	for (uint32_t first = 0; first < table.rows; first += BATCH_ROWS)
-	{
-		Vector *slices;
-
-		arena_reset(scratch);
-		slices = ARENA_NEW(scratch, Vector, table.width);
-		for (uint32_t i = 0; i < table.width; i++)
-			slices[i] = vector_slice(&table.columns[i], first);
-		TRY(deal_rows(window, &window->stores[lane], slices, MIN(table.rows - first, BATCH_ROWS),
-					  scratch, err));
-	}
+	TRY(buckets_settle(((Window *) self->state)->buckets, lane, err));
 	return PROGRESS_DONE;
 }
 
 static Progress
-open_next_run(Operator *self, WindowLane *lane, Error *err)
+open_next_run(Operator *self, int number, Error *err)
 {
 	Window *window = self->state;
-	const Drill__Window *plan = window->plan;
-	uint32_t partition = window->next_partition++;
+	WindowLane *lane = &window->lanes[number];
+	Progress progress;
 
 	run_close(&lane->run);
-	if (partition > (window->dealing ? BUCKETS : 0))
-		return PROGRESS_DONE;
-	TRY(frame_check_offsets(&window->frame, err));
-	TRY(run_open(&lane->run, self, window->stores, partition, window->keys,
-				 plan->n_partition + plan->n_order, err));
+	for (size_t i = 0; i < window->plan->n_calls; i++)
+	{
+		lane->calls[i].carry = (FunctionCarry){0};
+		leaf_cache_clear(&lane->calls[i].cache);
+	}
 	lane->stretch = (Stretch){.run = &lane->run, .arena = &lane->scratch};
 	lane->cursor = (FrameCursor){0};
-	memset(lane->calls, 0, plan->n_calls * sizeof *lane->calls);
-	return PROGRESS_MORE;
+	TRY(frame_check_offsets(&window->frame, err));
+	progress = buckets_next_run(window->buckets, number, &lane->run, err);
+	if (lane->run.pages)
+		operator_count(self, "Buckets Paged", 1);
+	return progress;
 }
 
 static bool
 evaluate_calls(const Operator *self, WindowLane *lane, Vector *results, Error *err)
 {
 	const Window *window = self->state;
+	FrameLeaves leaves;
 
 	if (window->reads_frame)
 		TRY(frame_find(&window->frame, &lane->cursor, &lane->stretch, err));
+	if (window->has_aggregates)
+		leaves = frame_leaves_cut(&window->frame, &lane->stretch);
 	for (size_t i = 0; i < window->plan->n_calls; i++)
 	{
 		const Drill__AggregateCall *call = window->plan->calls[i];
@@ -141,10 +109,19 @@ evaluate_calls(const Operator *self, WindowLane *lane, Vector *results, Error *e
 			TRY(window_function_run(call, self->types[window->input_width + i], &window->frame,
 									&lane->calls[i].carry, &lane->stretch, &results[i], err));
 		else
-			TRY(frame_aggregate_run(&window->accumulators[i], &window->frame,
-									&lane->calls[i].states, &lane->stretch, &results[i], err));
+			TRY(frame_aggregate_run(&window->accumulators[i], &window->frame, &lane->stretch,
+									&leaves, &lane->calls[i].cache, &results[i], err));
 	}
 	return true;
+}
+
+static uint32_t
+choose_stretch_rows(const Operator *self, const WindowLane *lane)
+{
+	size_t room = MAX(lane_budget(self, self->lanes) / STRETCH_SHARE, LEAST_STRETCH_BYTES);
+	size_t rows = room / (1 + arena_used(&lane->scratch) / lane->stretch.count);
+
+	return MAX(MIN(rows, MIN(2 * lane->stretch_rows, BATCH_ROWS)), 1);
 }
 
 static Progress
@@ -155,15 +132,17 @@ window_next(Operator *self, int number, Batch *out, Error *err)
 	Stretch *stretch = &lane->stretch;
 
 	*out = (Batch){0};
-	if (!stretch->run || !stretch_advance(stretch))
-		return open_next_run(self, lane, err);
+	if (!stretch->run || stretch_is_last(stretch))
+		return open_next_run(self, number, err);
 
 	arena_reset(&lane->scratch);
+	TRY(stretch_advance(stretch, lane->stretch_rows, err));
 	*out = (Batch){stretch->count, ARENA_NEW(&lane->scratch, Vector, self->width)};
 	for (uint32_t i = 0; i < window->input_width; i++)
-		out->columns[i] = row_table_view(&lane->run.table, i, lane->run.order + stretch->first,
-										 stretch->count, &lane->scratch);
+		out->columns[i] = stretch_view(stretch, i);
 	TRY(evaluate_calls(self, lane, out->columns + window->input_width, err));
+	if (window->has_large_results)
+		lane->stretch_rows = choose_stretch_rows(self, lane);
 	return PROGRESS_MORE;
 }
 
@@ -198,8 +177,9 @@ bind_call(Operator *self, size_t number, Error *err)
 		window->reads_frame |= window_function_reads_frame(call->function);
 		return window_function_check(call, type, self->inputs[0], err);
 	}
-	window->reads_frame = true;
+	window->reads_frame = window->has_aggregates = true;
 	TRY(accumulator_bind(accumulator, call, self, window->input_types, window->input_width, err));
+	window->has_large_results |= leaf_states_grow(accumulator);
 	return type_equal(accumulator->type, type) || error_bad_plan(err, "a column changes its type");
 }
 
@@ -230,16 +210,18 @@ window_create(Operator *self, Error *err)
 	for (size_t i = 0; i < plan->n_calls; i++)
 		TRY(bind_call(self, i, err));
 
-	window->stores =
-		row_store_per_lane(self, window->input_types, window->input_width, BUCKETS + 1);
+	window->cutter = batch_cutter_create(self, true);
+	window->buckets =
+		buckets_create(self, (RowOrder){window->input_types, window->input_width, window->keys,
+										plan->n_partition + plan->n_order});
 	window->lanes = MEMORY_NEW(self->memory, WindowLane, self->lanes);
 	for (int i = 0; i < self->lanes; i++)
-		window->lanes[i] =
-			(WindowLane){.scratch = {.memory = self->memory},
-						 .calls = MEMORY_NEW(self->memory, CallState, plan->n_calls)};
+		window->lanes[i] = (WindowLane){
+			.scratch = {.memory = self->memory},
+			.stretch_rows = window->has_large_results ? FIRST_STRETCH_ROWS : BATCH_ROWS,
+			.calls = MEMORY_NEW(self->memory, CallState, plan->n_calls)};
 	self->next = window_next;
 	fragment_add_drain(self, self->inputs[0], window_consume);
-	if (plan->n_partition > 0)
-		fragment_add_phase(self, deal_first_rows);
+	fragment_add_phase(self, settle);
 	return true;
 }
