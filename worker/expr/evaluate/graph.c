@@ -236,7 +236,10 @@ build_node(Builder *builder, const Drill__Expr *message, Error *err)
 		TRY(error_bad_plan(err, "unknown type"));
 	TRY(read_details(builder, message, node, err));
 	for (; node->arg_count < message->n_args; node->arg_count++)
+	{
 		TRY(node->args[node->arg_count] = build_node(builder, message->args[node->arg_count], err));
+		node->arg_types[node->arg_count] = node->args[node->arg_count]->type;
+	}
 	if (!node_is_well_typed(node))
 		TRY(error_bad_plan(err, "an expression has the wrong arguments"));
 	if (node->kind == DRILL__EXPR_KIND__AND || node->kind == DRILL__EXPR_KIND__OR)

@@ -5,7 +5,7 @@
 #include "expr/cast.h"
 #include "expr/compare.h"
 #include "expr/evaluate/node.h"
-#include "expr/number/values.h"
+#include "expr/evaluate/overloads.h"
 
 static bool
 args_have_type(const Node *node, TypeId id)
@@ -39,52 +39,48 @@ list_is_constant(const Node *node)
 }
 
 static bool
+is_element_of(DataType value, DataType array)
+{
+	return type_layout(value) == type_layout(type_element(array)) &&
+		   (value.id == TYPE_NUMERIC) == (array.element == TYPE_NUMERIC);
+}
+
+static bool
+args_are_elements(const Node *node)
+{
+	for (uint32_t i = 0; i < node->arg_count; i++)
+		if (!is_element_of(node->arg_types[i], node->type))
+			return false;
+	return true;
+}
+
+static bool
 call_is_well_typed(const Node *node)
 {
-	unsigned flags = function_flags(node->index);
-	bool is_test = node->type.id == TYPE_BOOL;
-	DataType first;
+	const DataType *args = node->arg_types;
 
-	if (node->arg_count == 0)
-		return !(flags & (FUNCTION_STRICT | FUNCTION_SAME_TYPES)) && node->index > FN_WIDEN;
-	first = node->args[0]->type;
-	if ((flags & FUNCTION_SAME_TYPES) && !args_have_type(node, first.id))
+	if (!overloads_accept(node->index, node->type, args, node->arg_count))
+		return false;
+	if ((function_flags(node->index) & FUNCTION_SAME_TYPES) &&
+		!(args_have_type(node, args[0].id) && comparator_for(args[0])))
 		return false;
 	switch (node->index)
 	{
-		case FN_EQUAL:
-		case FN_NOT_EQUAL:
-		case FN_LESS:
-		case FN_LESS_EQUAL:
-		case FN_GREATER:
-		case FN_GREATER_EQUAL:
-		case FN_NOT_DISTINCT:
-			return is_test && node->arg_count == 2 && comparator_for(first);
 		case FN_IN:
-			return is_test && list_is_constant(node) && comparator_for(first);
-		case FN_GREATEST:
-		case FN_LEAST:
-			return node->type.id == first.id && comparator_for(first);
-		case FN_NOT:
-			return is_test && first.id == TYPE_BOOL;
-		case FN_IS_NULL:
-		case FN_IS_NOT_NULL:
-			return is_test;
+			return list_is_constant(node);
 		case FN_CAST:
 		case FN_SAFE_CAST:
 		case FN_WIDEN:
-			return cast_exists(first, node->type);
-		case FN_ADD:
-		case FN_SUBTRACT:
-		case FN_MULTIPLY:
-		case FN_DIVIDE:
-		case FN_MODULO:
-		case FN_SAFE_ADD:
-		case FN_SAFE_SUBTRACT:
-		case FN_SAFE_MULTIPLY:
-		case FN_SAFE_DIVIDE:
-		case FN_SAFE_MODULO:
-			return node->arg_count == 2 && node->type.id == first.id && type_is_number(first);
+			return cast_exists(args[0], node->type);
+		case FN_ARRAY:
+			return args_are_elements(node);
+		case FN_ARRAY_HAS:
+			return is_element_of(args[0], args[1]);
+		case FN_ARRAY_CONTAINS:
+		case FN_ARRAY_OVERLAPS:
+			return is_element_of(type_element(args[0]), args[1]);
+		case FN_ARRAY_ELEMENT:
+			return is_element_of(node->type, args[0]);
 		default:
 			return true;
 	}

@@ -2,6 +2,7 @@
  * array.c
  *		The functions of arrays.
  */
+#include "base/cancel.h"
 #include "expr/call.h"
 #include "expr/cast.h"
 #include "expr/compare.h"
@@ -152,7 +153,10 @@ compare_sets(Call *call, Vector *result, bool all, Error *err)
 
 		out[row] = all;
 		for (bool is_null; out[row] == all && array_cursor_next(&wanted, &element, &is_null);)
+		{
+			TRY(cancel_check(err));
 			out[row] = !is_null && find_element(held, &element, &equality) == PRESENT;
+		}
 	}
 	return true;
 }

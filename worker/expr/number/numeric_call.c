@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/cancel.h"
 #include "expr/number/spelling.h"
 #include "expr/number/values.h"
 
@@ -55,6 +56,8 @@ numeric_call(Call *call, NumericStep step, Vector *result, Error *err)
 			if (first || call->args[i].form != VECTOR_CONSTANT)
 				TRY(read_argument(&call->args[i], row, call->arena, &args[i], err));
 		first = false;
+		if (args[0].kind == NUMERIC_BIG || args[1].kind == NUMERIC_BIG)
+			TRY(cancel_check(err));
 		TRY(step(call, args, &values[row], err));
 		if (type_is_integer(call->type))
 			TRY(store_integer(&values[row], call->type.id, result, row, err));

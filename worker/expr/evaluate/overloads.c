@@ -1,0 +1,283 @@
+/*
+ * overloads.c
+ *		The table of the types that each scalar function takes and gives.
+ */
+#include "expr/evaluate/overloads.h"
+
+#include "base/error.h"
+
+#define MOST_OVERLOADS 3
+#define MOST_PARAMETERS 7
+
+/* A bit for each TypeId, and the flags below. */
+typedef uint32_t Types;
+
+#define BOOL (1U << TYPE_BOOL)
+#define INT4 (1U << TYPE_INT2 | 1U << TYPE_INT4)
+#define INT8 (1U << TYPE_INT8)
+#define FLOAT8 (1U << TYPE_FLOAT8)
+#define NUMERIC (1U << TYPE_NUMERIC)
+#define TEXT (1U << TYPE_TEXT | 1U << TYPE_BPCHAR)
+#define BYTEA (1U << TYPE_BYTEA)
+#define DATE (1U << TYPE_DATE)
+#define TIME (1U << TYPE_TIME)
+#define TIMESTAMP (1U << TYPE_TIMESTAMP | 1U << TYPE_TIMESTAMPTZ)
+#define INTERVAL (1U << TYPE_INTERVAL)
+#define JSONB (1U << TYPE_JSONB)
+#define ARRAY (1U << TYPE_ARRAY)
+
+#define INTEGER (INT4 | INT8)
+#define FLOAT (1U << TYPE_FLOAT4 | FLOAT8)
+#define NUMBER (INTEGER | FLOAT | NUMERIC)
+#define TEMPORAL (DATE | TIME | TIMESTAMP | INTERVAL)
+#define ANY ((1U << TYPE_COUNT) - 1)
+
+#define OPTIONAL (1U << 28)
+#define REPEATED (1U << 29)	 /* any number of times, even none */
+#define AS_RESULT (1U << 30) /* it has the result's TypeId */
+#define OF_TEXT (1U << 31)	 /* an array's elements */
+
+typedef struct Overload
+{
+	Types result;
+	Types parameters[MOST_PARAMETERS + 1];
+} Overload;
+
+/* clang-format off */
+#define COMPARISON {{BOOL, {ANY, ANY}}}
+#define ARITHMETIC {{NUMBER, {ANY | AS_RESULT, ANY | AS_RESULT}}}
+#define SIGN_CHANGE {{NUMBER, {ANY | AS_RESULT}}}
+#define ROUNDING {{FLOAT8, {FLOAT8}}, {NUMERIC, {NUMERIC}}}
+#define ROUNDING_TO_SCALE {{FLOAT8, {FLOAT8}}, {NUMERIC, {NUMERIC, INT4 | OPTIONAL}}}
+#define BITWISE {{INTEGER, {INTEGER, INTEGER}}}
+#define DIVISIBILITY {{INTEGER | NUMERIC, {ANY | AS_RESULT, ANY | AS_RESULT}}}
+#define OF_FLOAT {{FLOAT8, {FLOAT8}}}
+#define OF_TEXT_ALONE {{TEXT, {TEXT}}}
+#define OF_TWO_STRINGS(result) {{result, {TEXT, TEXT}}, {result, {BYTEA, BYTEA}}}
+#define SUBSTRING {{TEXT, {TEXT, INT4, INT4 | OPTIONAL}}, {BYTEA, {BYTEA, INT4, INT4 | OPTIONAL}}}
+#define TRIM {{TEXT, {TEXT, TEXT | OPTIONAL}}, {BYTEA, {BYTEA, BYTEA}}}
+#define SHIFT_IN_TIME \
+	{{TIME | INTERVAL, {ANY | AS_RESULT, INTERVAL}}, {TIMESTAMP, {DATE | TIMESTAMP, INTERVAL}}}
+#define OF_SUMS {{NUMERIC, {INT8, INTEGER | NUMERIC, INTEGER | NUMERIC}}}
+#define OF_MOMENTS {{FLOAT8, {BYTEA}}}
+
+/* signature.c checks how the types of casts, comparisons and arrays fit each other. */
+static const Overload overloads[FUNCTION_COUNT][MOST_OVERLOADS] = {
+	[FN_EQUAL] = COMPARISON,
+	[FN_NOT_EQUAL] = COMPARISON,
+	[FN_LESS] = COMPARISON,
+	[FN_LESS_EQUAL] = COMPARISON,
+	[FN_GREATER] = COMPARISON,
+	[FN_GREATER_EQUAL] = COMPARISON,
+	[FN_NOT_DISTINCT] = COMPARISON,
+	[FN_IN] = {{BOOL, {ANY, ANY | REPEATED}}},
+	[FN_GREATEST] = {{ANY, {ANY | AS_RESULT, ANY | REPEATED}}},
+	[FN_LEAST] = {{ANY, {ANY | AS_RESULT, ANY | REPEATED}}},
+	[FN_NOT] = {{BOOL, {BOOL}}},
+	[FN_IS_NULL] = {{BOOL, {ANY}}},
+	[FN_IS_NOT_NULL] = {{BOOL, {ANY}}},
+	[FN_CAST] = {{ANY, {ANY}}},
+	[FN_SAFE_CAST] = {{ANY, {ANY}}},
+	[FN_WIDEN] = {{ANY, {ANY}}},
+	[FN_COMPARABLE_MOMENT] = {{TIMESTAMP, {DATE | TIMESTAMP}}},
+
+	[FN_ADD] = ARITHMETIC,
+	[FN_SAFE_ADD] = ARITHMETIC,
+	[FN_SUBTRACT] = ARITHMETIC,
+	[FN_SAFE_SUBTRACT] = ARITHMETIC,
+	[FN_MULTIPLY] = ARITHMETIC,
+	[FN_SAFE_MULTIPLY] = ARITHMETIC,
+	[FN_DIVIDE] = ARITHMETIC,
+	[FN_SAFE_DIVIDE] = ARITHMETIC,
+	[FN_MODULO] = ARITHMETIC,
+	[FN_SAFE_MODULO] = ARITHMETIC,
+	[FN_NEGATE] = SIGN_CHANGE,
+	[FN_SAFE_NEGATE] = SIGN_CHANGE,
+	[FN_ABS] = SIGN_CHANGE,
+	[FN_SAFE_ABS] = SIGN_CHANGE,
+	[FN_SIGN] = ROUNDING,
+	[FN_ROUND] = ROUNDING_TO_SCALE,
+	[FN_TRUNC] = ROUNDING_TO_SCALE,
+	[FN_FLOOR] = ROUNDING,
+	[FN_CEIL] = ROUNDING,
+	[FN_SCALE] = {{INT4, {NUMERIC}}},
+	[FN_MIN_SCALE] = {{INT4, {NUMERIC}}},
+	[FN_TRIM_SCALE] = {{NUMERIC, {NUMERIC}}},
+	[FN_NUMERIC_FIT] = {{NUMERIC, {NUMERIC, INT4, INT4}}},
+	[FN_BIT_AND] = BITWISE,
+	[FN_BIT_OR] = BITWISE,
+	[FN_BIT_XOR] = BITWISE,
+	[FN_BIT_NOT] = {{INTEGER, {INTEGER}}},
+	[FN_SHIFT_LEFT] = BITWISE,
+	[FN_SHIFT_RIGHT] = BITWISE,
+	[FN_WHOLE_QUOTIENT] = {{NUMERIC, {NUMERIC, NUMERIC}}},
+	[FN_GCD] = DIVISIBILITY,
+	[FN_LCM] = DIVISIBILITY,
+	[FN_WIDTH_BUCKET] = {{INT4, {FLOAT8, FLOAT8, FLOAT8, INT4}},
+						 {INT4, {NUMERIC, NUMERIC, NUMERIC, INT4}}},
+	[FN_NUMERIC_SQRT] = {{NUMERIC, {NUMERIC}}},
+	[FN_SQRT] = OF_FLOAT,
+	[FN_CBRT] = OF_FLOAT,
+	[FN_POWER] = {{FLOAT8, {FLOAT8, FLOAT8}}},
+	[FN_EXP] = OF_FLOAT,
+	[FN_LN] = OF_FLOAT,
+	[FN_LOG10] = OF_FLOAT,
+	[FN_DEGREES] = OF_FLOAT,
+	[FN_RADIANS] = OF_FLOAT,
+	[FN_SIN] = OF_FLOAT,
+	[FN_COS] = OF_FLOAT,
+	[FN_TAN] = OF_FLOAT,
+	[FN_COT] = OF_FLOAT,
+	[FN_ASIN] = OF_FLOAT,
+	[FN_ACOS] = OF_FLOAT,
+	[FN_ATAN] = OF_FLOAT,
+	[FN_ATAN2] = {{FLOAT8, {FLOAT8, FLOAT8}}},
+	[FN_SINH] = OF_FLOAT,
+	[FN_COSH] = OF_FLOAT,
+	[FN_TANH] = OF_FLOAT,
+	[FN_ASINH] = OF_FLOAT,
+	[FN_ACOSH] = OF_FLOAT,
+	[FN_ATANH] = OF_FLOAT,
+
+	[FN_CAST_TEXT] = OF_TEXT_ALONE,
+	[FN_LIKE] = OF_TWO_STRINGS(BOOL),
+	[FN_LIKE_ANY_PATTERN] = OF_TWO_STRINGS(BOOL),
+	[FN_STARTS_WITH] = {{BOOL, {TEXT, TEXT}}},
+	[FN_STRPOS] = OF_TWO_STRINGS(INT4),
+	[FN_REPLACE] = {{TEXT, {TEXT, TEXT, TEXT}}},
+	[FN_SPLIT_PART] = {{TEXT, {TEXT, TEXT, INT4}}},
+	[FN_LENGTH] = {{INT4, {TEXT}}},
+	[FN_OCTET_LENGTH] = {{INT4, {TEXT | BYTEA}}},
+	[FN_SUBSTRING] = SUBSTRING,
+	[FN_SUBSTRING_ANY_LENGTH] = SUBSTRING,
+	[FN_LEFT] = {{TEXT, {TEXT, INT4}}},
+	[FN_RIGHT] = {{TEXT, {TEXT, INT4}}},
+	[FN_BTRIM] = TRIM,
+	[FN_LTRIM] = TRIM,
+	[FN_RTRIM] = TRIM,
+	[FN_JOIN_TEXT] = {{TEXT, {TEXT, TEXT | REPEATED}}, {BYTEA, {BYTEA, BYTEA | REPEATED}}},
+	[FN_CONCAT] = {{TEXT, {TEXT | REPEATED}}},
+	[FN_CONCAT_WS] = {{TEXT, {TEXT, TEXT | REPEATED}}},
+	[FN_LPAD] = {{TEXT, {TEXT, INT4, TEXT}}},
+	[FN_RPAD] = {{TEXT, {TEXT, INT4, TEXT}}},
+	[FN_REPEAT] = {{TEXT, {TEXT, INT4}}},
+	[FN_REVERSE] = OF_TEXT_ALONE,
+	[FN_TRANSLATE] = {{TEXT, {TEXT, TEXT, TEXT}}},
+	[FN_OVERLAY] = {{TEXT, {TEXT, TEXT, INT4, INT4 | OPTIONAL}},
+					{BYTEA, {BYTEA, BYTEA, INT4, INT4 | OPTIONAL}}},
+	[FN_LOWER] = OF_TEXT_ALONE,
+	[FN_UPPER] = OF_TEXT_ALONE,
+	[FN_INITCAP] = OF_TEXT_ALONE,
+	[FN_REGEX_MATCHES] = {{BOOL, {TEXT, TEXT}}},
+	[FN_REGEX_COUNT] = {{INT4, {TEXT, TEXT}}},
+	[FN_REGEX_SUBSTRING] = {{TEXT, {TEXT, TEXT}}},
+	[FN_REGEX_GROUPS] = {{ARRAY | OF_TEXT, {TEXT, TEXT}}},
+	[FN_REGEX_REPLACE] = {{TEXT, {TEXT, TEXT, TEXT, BOOL}}},
+	[FN_ASCII] = {{INT4, {TEXT}}},
+	[FN_CHR] = {{TEXT, {INT4}}},
+	[FN_TO_HEX] = {{TEXT, {INTEGER}}},
+	[FN_GET_BYTE] = {{INT4, {BYTEA, INT4}}},
+	[FN_ENCODE] = {{TEXT, {BYTEA, TEXT}}},
+	[FN_DECODE] = {{BYTEA, {TEXT, TEXT}}},
+	[FN_MD5] = {{TEXT, {TEXT | BYTEA}}},
+	[FN_SHA256] = {{BYTEA, {BYTEA}}},
+
+	[FN_CAST_MOMENT] = {{TEMPORAL, {TEMPORAL}}},
+	[FN_ROUND_SECONDS] = {{TIME | TIMESTAMP, {ANY | AS_RESULT, INT4}}},
+	[FN_EXTRACT] = {{NUMERIC | FLOAT8, {TEXT, TEMPORAL}}},
+	[FN_DATE_TRUNC] = {{TIMESTAMP | INTERVAL, {TEXT, ANY | AS_RESULT, TEXT | OPTIONAL}}},
+	[FN_DATE_BIN] = {{TIMESTAMP, {INTERVAL, TIMESTAMP, TIMESTAMP}}},
+	[FN_AT_TIME_ZONE] = {{TIMESTAMP, {TEXT, TIMESTAMP}}},
+	[FN_ADD_DAYS] = {{DATE, {DATE, INT4}}},
+	[FN_SUBTRACT_DAYS] = {{DATE, {DATE, INT4}}},
+	[FN_ADD_INTERVAL] = SHIFT_IN_TIME,
+	[FN_SUBTRACT_INTERVAL] = SHIFT_IN_TIME,
+	[FN_ELAPSED] = {{INT4, {DATE, DATE}}, {INTERVAL, {TIME, TIME}},
+					{INTERVAL, {TIMESTAMP, TIMESTAMP}}},
+	[FN_AGE] = {{INTERVAL, {TIMESTAMP, TIMESTAMP}}},
+	[FN_MULTIPLY_INTERVAL] = {{INTERVAL, {INTERVAL, FLOAT8}}, {INTERVAL, {FLOAT8, INTERVAL}}},
+	[FN_DIVIDE_INTERVAL] = {{INTERVAL, {INTERVAL, FLOAT8}}},
+	[FN_JUSTIFY_HOURS] = {{INTERVAL, {INTERVAL}}},
+	[FN_JUSTIFY_DAYS] = {{INTERVAL, {INTERVAL}}},
+	[FN_JUSTIFY_INTERVAL] = {{INTERVAL, {INTERVAL}}},
+	[FN_IS_FINITE] = {{BOOL, {DATE | TIMESTAMP | INTERVAL}}},
+	[FN_MAKE_DATE] = {{DATE, {INT4, INT4, INT4}}},
+	[FN_MAKE_TIME] = {{TIME, {INT4, INT4, FLOAT8}}},
+	[FN_MAKE_TIMESTAMP] = {{TIMESTAMP, {INT4, INT4, INT4, INT4, INT4, FLOAT8}}},
+	[FN_MAKE_INTERVAL] = {{INTERVAL, {INT4, INT4, INT4, INT4, INT4, INT4, FLOAT8}}},
+	[FN_FROM_UNIX_TIME] = {{TIMESTAMP, {FLOAT8}}},
+	[FN_TIMESTAMP_TO_CHAR] = {{TEXT, {TIMESTAMP, TEXT}}},
+
+	[FN_JSON_CHILD] = {{JSONB, {JSONB, TEXT | INT4}}},
+	[FN_JSON_CHILD_TEXT] = {{TEXT, {JSONB, TEXT | INT4}}},
+	[FN_JSON_PATH] = {{JSONB, {JSONB, ARRAY | OF_TEXT}}},
+	[FN_JSON_PATH_TEXT] = {{TEXT, {JSONB, ARRAY | OF_TEXT}}},
+	[FN_JSON_TYPE] = {{TEXT, {JSONB}}},
+	[FN_JSON_LENGTH] = {{INT4, {JSONB}}},
+	[FN_JSON_HAS] = {{BOOL, {JSONB, TEXT}}},
+	[FN_JSON_HAS_ANY] = {{BOOL, {JSONB, ARRAY | OF_TEXT}}},
+	[FN_JSON_HAS_ALL] = {{BOOL, {JSONB, ARRAY | OF_TEXT}}},
+	[FN_JSON_CONTAINS] = {{BOOL, {JSONB, JSONB}}},
+	[FN_JSON_EQUAL] = {{BOOL, {JSONB, JSONB}}},
+	[FN_ARRAY] = {{ARRAY, {ANY | REPEATED}}},
+	[FN_ARRAY_HAS] = {{BOOL, {ANY, ARRAY}}},
+	[FN_ARRAY_CONTAINS] = {{BOOL, {ARRAY, ARRAY}}},
+	[FN_ARRAY_OVERLAPS] = {{BOOL, {ARRAY, ARRAY}}},
+	[FN_ARRAY_ELEMENT] = {{ANY, {ARRAY, INT4}}},
+	[FN_ARRAY_LENGTH] = {{INT4, {ARRAY, INT4}}},
+	[FN_CARDINALITY] = {{INT4, {ARRAY}}},
+	[FN_ARRAY_TO_STRING] = {{TEXT, {ARRAY, TEXT, TEXT | OPTIONAL}}},
+
+	[FN_NUMERIC_VAR_POP] = OF_SUMS,
+	[FN_NUMERIC_VAR_SAMP] = OF_SUMS,
+	[FN_NUMERIC_STDDEV_POP] = OF_SUMS,
+	[FN_NUMERIC_STDDEV_SAMP] = OF_SUMS,
+	[FN_FLOAT_AVG] = OF_MOMENTS,
+	[FN_FLOAT_VAR_POP] = OF_MOMENTS,
+	[FN_FLOAT_VAR_SAMP] = OF_MOMENTS,
+	[FN_FLOAT_STDDEV_POP] = OF_MOMENTS,
+	[FN_FLOAT_STDDEV_SAMP] = OF_MOMENTS,
+	[FN_COVAR_POP] = OF_MOMENTS,
+	[FN_COVAR_SAMP] = OF_MOMENTS,
+	[FN_CORR] = OF_MOMENTS,
+	[FN_REGR_AVGX] = OF_MOMENTS,
+	[FN_REGR_AVGY] = OF_MOMENTS,
+	[FN_REGR_SXX] = OF_MOMENTS,
+	[FN_REGR_SYY] = OF_MOMENTS,
+	[FN_REGR_SXY] = OF_MOMENTS,
+	[FN_REGR_R2] = OF_MOMENTS,
+	[FN_REGR_SLOPE] = OF_MOMENTS,
+	[FN_REGR_INTERCEPT] = OF_MOMENTS,
+};
+/* clang-format on */
+
+static bool
+types_have(Types types, DataType type)
+{
+	return (types >> type.id & 1) && (!(types & OF_TEXT) || (TEXT >> type.element & 1));
+}
+
+static bool
+overload_accepts(const Overload *overload, DataType result, const DataType *args, uint32_t count)
+{
+	const Types *parameter = overload->parameters;
+
+	for (uint32_t i = 0; i < count; i++)
+	{
+		if (!types_have(*parameter, args[i]) ||
+			((*parameter & AS_RESULT) && args[i].id != result.id))
+			return false;
+		parameter += !(*parameter & REPEATED);
+	}
+	return types_have(overload->result, result) &&
+		   (*parameter == 0 || (*parameter & (OPTIONAL | REPEATED)));
+}
+
+bool
+overloads_accept(FunctionId id, DataType result, const DataType *args, uint32_t count)
+{
+	for (int i = 0; i < MOST_OVERLOADS; i++)
+		if (overload_accepts(&overloads[id][i], result, args, count))
+			return true;
+	return false;
+}
