@@ -13,6 +13,7 @@ typedef struct Settings
 	int max_width_per_node;
 	int max_width;
 	int broadcast_threshold;
+	int exchange_buffer;	 /* bytes */
 	int rebalance_threshold; /* milliseconds, or -1 for never */
 	int retries;
 

@@ -14,6 +14,7 @@
 
 #include "foreman/dispatch.h"
 #include "foreman/minors.h"
+#include "foreman/work.h"
 #include "plan/each.h"
 #include "settings.h"
 
@@ -109,6 +110,8 @@ dispatch_query(const Wiring *wiring, const ExecutionSetup *setup, Conversation *
 	query.has_spill_limit = drill_settings.spill_limit >= 0;
 	query.spill_limit = (uint64) drill_settings.spill_limit * 1024;
 	query.wait_for_start = count > 1;
+	query.has_estimated_work = true;
+	query.estimated_work = work_estimate(wiring->plan);
 	for_each_item (const MajorFragment, fragment, wiring->plan->fragments)
 		query.wait_for_start |= fragment->top->kind == REL_UPLOAD;
 

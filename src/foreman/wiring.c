@@ -7,11 +7,14 @@
 #include "foreman/wiring.h"
 #include "plan/each.h"
 #include "proto/streams.h"
+#include "settings.h"
 
-/* The credit that a collector shares among its sources, and the bounds on each one's part. */
-#define COLLECTOR_CREDIT (8 << 20)
-#define LEAST_WINDOW (128 << 10)
+/* The most of a collector's credit that one source gets. */
 #define MOST_WINDOW (2 << 20)
+
+/* A query's collectors together get at most this part of drill.query_memory. */
+#define MEMORY_PER_CREDIT 4
+#define LEAST_CREDIT (1 << 20)
 
 static Drill__Placement *
 placement_create(const Wiring *wiring, const MajorFragment *fragment)
@@ -26,6 +29,17 @@ placement_create(const Wiring *wiring, const MajorFragment *fragment)
 	return placement;
 }
 
+static int
+collector_credit(const QueryPlan *plan)
+{
+	int64 memory = (int64) drill_settings.query_memory * 1024;
+	int64 part = memory / MEMORY_PER_CREDIT / list_length(plan->fragments);
+
+	if (memory == 0)
+		return drill_settings.exchange_buffer;
+	return (int) Min(Max(part, LEAST_CREDIT), drill_settings.exchange_buffer);
+}
+
 Wiring *
 wiring_create(const QueryPlan *plan)
 {
@@ -33,6 +47,7 @@ wiring_create(const QueryPlan *plan)
 	Wiring *wiring = palloc0(sizeof *wiring);
 
 	wiring->plan = plan;
+	wiring->credit = collector_credit(plan);
 	wiring->endpoints = palloc(worker_count * sizeof(int));
 	for (int i = 0; i < worker_count; i++)
 		wiring->endpoints[i] = -1;
@@ -114,9 +129,9 @@ collector_id(const Wiring *wiring, const Rel *exchange, int minor)
 static uint32
 stream_window(const Wiring *wiring, const Rel *exchange)
 {
-	int share = COLLECTOR_CREDIT / sender_of(wiring, exchange)->width;
+	int share = wiring->credit / sender_of(wiring, exchange)->width;
 
-	return Max(LEAST_WINDOW, Min(share, MOST_WINDOW));
+	return Max(Min(share, MOST_WINDOW), 1);
 }
 
 Drill__Collector *

@@ -11,6 +11,7 @@
 typedef struct Wiring
 {
 	const QueryPlan *plan;
+	int credit;					   /* that each collector shares among its sources */
 	List *workers;				   /* for each endpoint, its position in the cluster */
 	int *endpoints;				   /* the reverse, for the workers that have a fragment */
 	Drill__Placement **placements; /* by major fragment */

@@ -16,7 +16,7 @@ from .datasets import Datasets
 from .measure import Failure, Judge, Run
 
 
-def _cpu_seconds(pids: list[int]) -> float:
+def cpu_seconds(pids: list[int]) -> float:
     """The number is what clock_getcpuclockid(3) gives, which Python lacks."""
     return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
@@ -35,14 +35,14 @@ class Client:
         """Without `fetch` the rows reach libpq but do not become Python's objects, and the answer is their count."""
         pids = [self.connection.info.backend_pid, *self.workers]
         with self.connection.cursor() as cursor:
-            cpu, wall = _cpu_seconds(pids), time.perf_counter()
+            cpu, wall = cpu_seconds(pids), time.perf_counter()
             try:
                 cursor.execute(sql)
             except psycopg2.Error as error:
                 raise Failure(str(error)) from error
             rows = cursor.fetchall() if fetch and cursor.description else [(cursor.rowcount,)]
             wall = time.perf_counter() - wall
-            return Run(rows, wall, _cpu_seconds(pids) - cpu)
+            return Run(rows, wall, cpu_seconds(pids) - cpu)
 
     def width(self, sql: str) -> int:
         """How many columns a query has, without running it."""

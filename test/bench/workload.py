@@ -19,7 +19,7 @@ class Query(NamedTuple):
     peer_sql: str
 
 
-def _break_ties(sql: str, width: int) -> str:
+def break_ties(sql: str, width: int) -> str:
     """Extends a final ORDER BY over all output columns, so that one answer is right."""
     start = max((match.start() for match in re.finditer(r"ORDER\s+BY", sql, re.IGNORECASE)), default=None)
     if start is None or sql.count("(", 0, start) != sql.count(")", 0, start):
@@ -37,7 +37,7 @@ def read_queries(session: Session, client: Client, file: Path) -> list[Query]:
         if not session.queries or name in session.queries:
             sql, _, peer_sql = (part.strip().rstrip(";") for part in text.partition("-- peer:"))
             width = client.width(sql)
-            queries.append(Query(name, _break_ties(sql, width), _break_ties(peer_sql or sql, width)))
+            queries.append(Query(name, break_ties(sql, width), break_ties(peer_sql or sql, width)))
     return queries
 
 

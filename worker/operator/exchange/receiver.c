@@ -22,7 +22,8 @@ reader_close(void *argument)
 void
 inbox_reader_open(InboxReader *reader, Operator *self, Inbox *inbox, size_t source)
 {
-	*reader = (InboxReader){.inbox = inbox,
+	*reader = (InboxReader){.owner = self,
+							.inbox = inbox,
 							.source = source,
 							.decoder = {self->types, self->width, reader_take, &reader->arena},
 							.arena = {.memory = self->memory}};
@@ -35,12 +36,15 @@ inbox_reader_next(InboxReader *reader, Batch *out, Error *err)
 	if (reader->decoder.remaining == 0)
 	{
 		Progress progress;
+		bool was_spilled;
 
 		frame_release(reader->frame);
 		reader->frame = NULL;
-		progress = inbox_take(reader->inbox, reader->source, &reader->frame);
+		progress = inbox_take(reader->inbox, reader->source, &reader->frame, &was_spilled, err);
 		if (progress != PROGRESS_MORE)
 			return progress;
+		if (was_spilled)
+			operator_count(reader->owner, "Spilled Bytes", reader->frame->size);
 		reader->decoder.next = reader->frame->bytes;
 		reader->decoder.remaining = reader->frame->size;
 	}
@@ -78,6 +82,16 @@ receiver_inbox(const Operator *self)
 	return NULL;
 }
 
+void
+receivers_close(const Operator *tree)
+{
+	if (tree->plan->kind_case == DRILL__OPERATOR__KIND_RECEIVER)
+		inbox_close(receiver_inbox(tree));
+	for (size_t i = 0; i < tree->plan->n_inputs; i++)
+		if (tree->inputs[i])
+			receivers_close(tree->inputs[i]);
+}
+
 bool
 receiver_create(Operator *self, Error *err)
 {
@@ -86,6 +100,9 @@ receiver_create(Operator *self, Error *err)
 
 	if (!inbox)
 		return error_bad_plan(err, "a receiver has no collector");
+	if (inbox->has_receiver)
+		return error_bad_plan(err, "two receivers have one collector");
+	inbox->has_receiver = true;
 	memory_on_destroy(self->memory, receiver_close, inbox);
 
 	if (self->plan->receiver->kind == DRILL__EXCHANGE_KIND__MERGE &&

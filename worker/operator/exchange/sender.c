@@ -14,6 +14,10 @@
 /* A frame is sent once it is this full, which keeps it in cache. */
 #define FULL_BYTES (FRAME_BYTES / 4)
 #define LEAST_FULL_BYTES (FRAME_BYTES / 32)
+#define TINY_FULL_BYTES 256 /* under the smallest windows */
+
+/* A frame that is not full yet can grow to so many times a full one. */
+#define MOST_OVERFILL (FRAME_BYTES / FULL_BYTES)
 
 /* How long rows wait for their frame to fill.  It doubles from the first to the second. */
 #define FIRST_PATIENCE_NANOSECONDS 250000
@@ -105,8 +109,8 @@ sender_encode(Sender *sender, SenderLane *lane, uint32_t width, Error *err)
 
 	if (partition->encoded < partition->rows.rows)
 	{
-		BatchPiece piece =
-			batch_piece(&partition->rows, width, partition->encoded, FRAME_BYTES - buffer->size);
+		BatchPiece piece = batch_piece(&partition->rows, width, partition->encoded,
+									   MOST_OVERFILL * sender->full_bytes - buffer->size);
 
 		if (piece.most_bytes > FRAME_MOST_BYTES)
 			return error_set(err, ERROR_LIMIT_EXCEEDED, "cannot send a row of %zu bytes",
@@ -249,6 +253,16 @@ sender_is_encrypted(const Exchanges *exchanges)
 	return false;
 }
 
+/* A frame goes whole on any credit, so its size is what a window can be overdrawn by. */
+static size_t
+sender_full_bytes(const Sender *sender)
+{
+	size_t share = MAX(LEAST_FULL_BYTES, FULL_BYTES / sender->partition_count);
+	size_t window = sender->exchanges->outlets[0].destination->window;
+
+	return MAX(MIN(share, window / 2), TINY_FULL_BYTES);
+}
+
 bool
 sender_create(Operator *self, Error *err)
 {
@@ -266,7 +280,7 @@ sender_create(Operator *self, Error *err)
 	sender->plan = plan;
 	sender->exchanges = exchanges;
 	sender->partition_count = hashes ? exchanges->outlet_count : 1;
-	sender->full_bytes = MAX(LEAST_FULL_BYTES, FULL_BYTES / sender->partition_count);
+	sender->full_bytes = sender_full_bytes(sender);
 	sender->squeeze = sender_is_encrypted(exchanges);
 	sender->lanes = MEMORY_NEW(self->memory, SenderLane, self->lanes);
 	atomic_init(&sender->lanes_running, self->lanes);

@@ -3,6 +3,7 @@
  *		Moves frames from outlets to inlets, and credit back.
  */
 #include "operator/exchange/stream.h"
+#include "operator/exchange/spool.h"
 #include "proto/batch.h"
 
 typedef struct QueuedFrame
@@ -12,13 +13,22 @@ typedef struct QueuedFrame
 } QueuedFrame;
 
 Frame *
-frame_create(Switchboard *board, const void *bytes, size_t size, Error *err)
+frame_allocate(Switchboard *board, size_t size, Error *err)
 {
 	Frame *frame;
 
 	TRY(frame = memory_alloc(board->setup.memory, sizeof(Frame) + size, err));
 	atomic_init(&frame->references, 1);
 	frame->size = size;
+	return frame;
+}
+
+Frame *
+frame_create(Switchboard *board, const void *bytes, size_t size, Error *err)
+{
+	Frame *frame;
+
+	TRY(frame = frame_allocate(board, size, err));
 	memcpy(frame->bytes, bytes, size);
 	return frame;
 }
@@ -80,7 +90,7 @@ stream_send(Switchboard *board, uint32_t endpoint, Drill__MessageKind kind, Dril
 	board->setup.send(endpoint, &envelope, loan, board->setup.argument);
 }
 
-static void
+void
 exchanges_wake(Exchanges *exchanges)
 {
 	if (exchanges->fragment)
@@ -182,13 +192,12 @@ outlets_finish(Exchanges *exchanges)
 }
 
 static void
-inlet_repay(Inlet *inlet, const Frame *frame)
+inlet_repay(Inlet *inlet)
 {
 	const Drill__Collector *collector = inlet->inbox->collector;
 	Drill__Stream stream = stream_create(inlet->source->sender, collector->id);
 
-	inlet->owed += frame_cost(frame->size);
-	if (inlet->ended || !credit_is_due(inlet->owed, collector->window))
+	if (inlet->ended || inlet->owed == 0 || !credit_is_due(inlet->owed, collector->window))
 		return;
 
 	stream.credit = (uint32_t) inlet->owed;
@@ -210,10 +219,24 @@ inlet_accept(Inlet *inlet, Frame *frame)
 	else
 	{
 		queue_push(&inlet->queue, frame, inbox->owner->board);
-		if (inbox->collector->spooling)
-			inlet_repay(inlet, frame);
+		inbox->queued_bytes += frame_cost(frame->size);
+	}
+	if (frame && inbox->collector->spooling)
+	{
+		inlet->owed += frame_cost(frame->size);
+		if (spool_add(inbox))
+			inlet_repay(inlet);
 	}
 	exchanges_wake(inbox->owner);
+}
+
+static Frame *
+inlet_pop(Inlet *inlet)
+{
+	Frame *frame = queue_pop(&inlet->queue);
+
+	inlet->inbox->queued_bytes -= frame_cost(frame->size);
+	return frame;
 }
 
 static Progress
@@ -221,9 +244,12 @@ inlet_take(Inlet *inlet, Frame **out)
 {
 	if (!inlet->queue.head)
 		return inlet->ended ? PROGRESS_DONE : PROGRESS_WAIT;
-	*out = queue_pop(&inlet->queue);
+	*out = inlet_pop(inlet);
 	if (!inlet->inbox->collector->spooling)
-		inlet_repay(inlet, *out);
+	{
+		inlet->owed += frame_cost((*out)->size);
+		inlet_repay(inlet);
+	}
 	return PROGRESS_MORE;
 }
 
@@ -243,18 +269,38 @@ inbox_take_any(Inbox *inbox, Frame **out)
 	return overall;
 }
 
+Frame *
+inbox_pop_any(Inbox *inbox)
+{
+	Frame *frame;
+
+	return inbox_take_any(inbox, &frame) == PROGRESS_MORE ? frame : NULL;
+}
+
+void
+inbox_resume(Inbox *inbox)
+{
+	for (size_t i = 0; i < inbox->collector->n_sources; i++)
+		inlet_repay(&inbox->inlets[i]);
+	exchanges_wake(inbox->owner);
+}
+
 Progress
-inbox_take(Inbox *inbox, size_t source, Frame **out)
+inbox_take(Inbox *inbox, size_t source, Frame **out, bool *was_spilled, Error *err)
 {
 	Switchboard *board = inbox->owner->board;
 	Progress progress;
+	size_t block;
 
 	pthread_mutex_lock(&board->lock);
-	if (source == ANY_SOURCE)
-		progress = inbox_take_any(inbox, out);
-	else
-		progress = inlet_take(&inbox->inlets[source], out);
+	progress = spool_claim(inbox, &block);
+	*was_spilled = progress == PROGRESS_MORE;
+	if (progress == PROGRESS_DONE)
+		progress = source == ANY_SOURCE ? inbox_take_any(inbox, out)
+										: inlet_take(&inbox->inlets[source], out);
 	pthread_mutex_unlock(&board->lock);
+	if (*was_spilled)
+		TRY(*out = spool_load(inbox, block, err));
 	return progress;
 }
 
@@ -264,7 +310,7 @@ inlet_close(Inlet *inlet)
 	Drill__Stream stream = stream_create(inlet->source->sender, inlet->inbox->collector->id);
 
 	while (inlet->queue.head)
-		frame_release(queue_pop(&inlet->queue));
+		frame_release(inlet_pop(inlet));
 	if (inlet->ended)
 		return;
 
@@ -284,5 +330,6 @@ inbox_close(Inbox *inbox)
 	pthread_mutex_lock(&board->lock);
 	for (size_t i = 0; i < inbox->collector->n_sources; i++)
 		inlet_close(&inbox->inlets[i]);
+	spool_close(inbox);
 	pthread_mutex_unlock(&board->lock);
 }

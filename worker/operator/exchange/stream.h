@@ -51,6 +51,8 @@ typedef struct Inlet
 	bool ended; /* nothing more will be queued */
 } Inlet;
 
+typedef struct Spool Spool;
+
 /* A collector at work. */
 typedef struct Inbox
 {
@@ -58,6 +60,9 @@ typedef struct Inbox
 	const Drill__Collector *collector;
 	Inlet *inlets; /* one per source */
 	size_t turn;
+	bool has_receiver;
+	size_t queued_bytes;
+	Spool *spool; /* of a spooling collector, once a frame has come */
 } Inbox;
 
 struct Exchanges
@@ -83,7 +88,8 @@ struct Switchboard
 	struct Backlogs *backlogs;
 };
 
-/* Returns a copy with one reference, or null. */
+/* These return a frame with one reference, or null. */
+MUST_CHECK Frame *frame_allocate(Switchboard *board, size_t size, Error *err);
 MUST_CHECK Frame *frame_create(Switchboard *board, const void *bytes, size_t size, Error *err);
 
 /* Accepts null. */
@@ -96,18 +102,27 @@ void outlets_finish(Exchanges *exchanges);
 
 #define ANY_SOURCE SIZE_MAX
 
-/* With PROGRESS_MORE, the caller owns a reference to *out. */
-Progress inbox_take(Inbox *inbox, size_t source, Frame **out);
+/* With PROGRESS_MORE, the caller owns a reference to *out.  *was_spilled is then set too. */
+MUST_CHECK Progress inbox_take(Inbox *inbox, size_t source, Frame **out, bool *was_spilled,
+							   Error *err);
 
 /* Drops what is queued, and tells the senders that have not ended. */
 void inbox_close(Inbox *inbox);
 
-/* For the switchboard.  These need the lock. */
+/* For the switchboard and the spool.  These need the lock. */
+
+void exchanges_wake(Exchanges *exchanges);
 
 void outlet_grant(Outlet *outlet, int64_t credit);
 void outlet_refuse(Outlet *outlet);
 
 /* Takes over a reference to the frame.  A null pointer ends the stream. */
 void inlet_accept(Inlet *inlet, Frame *frame);
+
+/* Takes a frame of a spooling inbox out of its queue.  Null if there is none. */
+Frame *inbox_pop_any(Inbox *inbox);
+
+/* Gives back the credit that waited for the disk, and wakes the receiver. */
+void inbox_resume(Inbox *inbox);
 
 #endif

@@ -70,7 +70,8 @@ inboxes_create(Exchanges *exchanges, Error *err)
 		const Drill__Collector *collector = exchanges->plan->collectors[i];
 		Inbox *inbox = &exchanges->inboxes[i];
 
-		*inbox = (Inbox){exchanges, collector, MEMORY_NEW(memory, Inlet, collector->n_sources), 0};
+		*inbox = (Inbox){exchanges, collector,
+						 .inlets = MEMORY_NEW(memory, Inlet, collector->n_sources)};
 		for (size_t j = 0; j < collector->n_sources; j++)
 		{
 			TRY(check_endpoint(exchanges->board, collector->sources[j]->endpoint, err));

@@ -4,6 +4,7 @@
  */
 #include "operator/inspect/inspection.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "format/postgres/inspect.h"
 
@@ -12,8 +13,7 @@
 bool
 inspection_check(const Inspection *inspection, Error *err)
 {
-	return !*inspection->caller.cancelled ||
-		   error_set(err, ERROR_CANCELED, "the request was cancelled");
+	return cancel_check_flag(inspection->caller.cancelled, err);
 }
 
 static bool
