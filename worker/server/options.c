@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/spill.h"
+#include "server/config.h"
 #include "server/log.h"
 #include "server/options.h"
 
@@ -36,6 +37,7 @@ static const char usage[] =
 	"  --data-port=PORT    the port for record batches (default: any free one)\n"
 	"  --advertise=HOST    where other workers reach this one (default: where PostgreSQL does)\n"
 	"  --zookeeper=HOSTS/PATH  register there, as in zk1:2181,zk2:2181/drill\n"
+	"  --config=FILE       read any of the above from lines such as \"threads = 8\"\n"
 	"  --local             used by the extension to start PostgreSQL's own worker\n"
 	"  --version           show the protocol version\n"
 	"  --help              show this\n"
@@ -54,6 +56,7 @@ static const struct option long_options[] = {
 	{"data-port", required_argument, NULL, 'd'},
 	{"advertise", required_argument, NULL, 'a'},
 	{"zookeeper", required_argument, NULL, 'z'},
+	{"config", required_argument, NULL, 'c'},
 	{"local", no_argument, NULL, 'L'},
 	{"version", no_argument, NULL, 'V'},
 	{"help", no_argument, NULL, 'h'},
@@ -160,6 +163,9 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 			return parse_listen(value, out, err);
 		case 'r':
 			return access_add_root(&out->access, value, memory, err);
+		case 's':
+			out->secret_file = value;
+			return true;
 		case 't':
 			return parse_number("threads", value, MOST_THREADS, &out->threads, err);
 		case 'm':
@@ -189,6 +195,23 @@ parse_option(int code, const char *value, Memory *memory, Options *out, Error *e
 	}
 }
 
+typedef struct Parsed
+{
+	Memory *memory;
+	Options *options;
+} Parsed;
+
+static bool
+parse_setting(const char *name, const char *value, void *argument, Error *err)
+{
+	Parsed *parsed = argument;
+
+	for (const struct option *option = long_options; option->name; option++)
+		if (option->has_arg && option->val != 'c' && strcmp(option->name, name) == 0)
+			return parse_option(option->val, value, parsed->memory, parsed->options, err);
+	return error_set(err, ERROR_INVALID_PARAMETER, "unknown setting \"%s\"", name);
+}
+
 static bool
 choose_name(Options *out, Error *err)
 {
@@ -208,7 +231,6 @@ choose_name(Options *out, Error *err)
 bool
 options_parse(int count, char **arguments, Memory *memory, Options *out, Error *err)
 {
-	const char *secret_file = NULL;
 	int code;
 
 	*out = (Options){.host = "127.0.0.1", .port = DEFAULT_PORT};
@@ -218,8 +240,8 @@ options_parse(int count, char **arguments, Memory *memory, Options *out, Error *
 			return error_set(err, ERROR_INVALID_PARAMETER,
 							 code == '?' ? "unknown option \"%s\"" : "option \"%s\" needs a value",
 							 arguments[optind - 1]);
-		if (code == 's')
-			secret_file = optarg;
+		if (code == 'c')
+			TRY(config_read(optarg, memory, parse_setting, &(Parsed){memory, out}, err));
 		else
 			TRY(parse_option(code, optarg, memory, out, err));
 	}
@@ -229,8 +251,8 @@ options_parse(int count, char **arguments, Memory *memory, Options *out, Error *
 						 arguments[optind]);
 	if (out->local)
 		return true;
-	if (out->access.root_count == 0 || !secret_file)
+	if (out->access.root_count == 0 || !out->secret_file)
 		return error_set(err, ERROR_INVALID_PARAMETER, "--root and --secret-file are required");
 	TRY(choose_name(out, err));
-	return read_secret(secret_file, &out->keys, err);
+	return read_secret(out->secret_file, &out->keys, err);
 }

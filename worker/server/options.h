@@ -17,6 +17,7 @@ typedef struct Options
 	const char *advertise;	  /* or null */
 	char name[ADDRESS_BYTES]; /* where others reach its control port, as far as it knows */
 	Ensemble ensemble;		  /* with no hosts if it does not register */
+	const char *secret_file;
 	Keys keys;
 
 	FileAccess access;
