@@ -111,6 +111,14 @@ def test_each_type_of_key(db):
                        FULL JOIN {many} b ON a.{column} = b.{column} AND a.copy = b.copy + 280""")
 
 
+@LOCAL
+def test_rows_that_are_each_larger_than_the_memory(db):
+    db.table("long", "id int, s text", "SELECT n * 2, rpad(n::text, 150000, '.') FROM generate_series(1, 60) n")
+    spills(db, "SELECT a.id, b.id, a.s < b.s FROM long a FULL JOIN long b ON a.id = b.id + 6")
+    spills(db, "SELECT a.id, b.id FROM long a JOIN long b USING (s)")
+    spills(db, "SELECT id, md5((SELECT s FROM long WHERE long.id = l.id)) FROM l WHERE id < 150", by="Extra Passes")
+
+
 def test_joins_above_joins(db):
     spills(db, "SELECT count(*), sum(a.id # c.id) FROM l a JOIN r b USING (k) LEFT JOIN l c ON c.id = b.id + a.few")
     spills(db, "SELECT count(*) FROM (SELECT l.id FROM l FULL JOIN r USING (k) LIMIT 5000) s")

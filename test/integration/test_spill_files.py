@@ -108,5 +108,5 @@ def test_the_local_worker_spills_in_its_own_folder(local_db, server, sandbox):
     local_db.settings["drill.query_memory"] = "1MB"
     with closing(hold_spill_file(local_db)):
         worker, = watch.local_workers(server.pid)
-        found = sandbox.run("/usr/bin/find", f"/proc/{worker}/fd", "-lname", "*/pgsql_tmp_drill/*(deleted)", check=False)
-        assert found.stdout
+        pattern = "*/pgsql_tmp_drill/*(deleted)"
+        assert sandbox.run("/usr/bin/find", f"/proc/{worker}/fd", "-lname", pattern, check=False).stdout

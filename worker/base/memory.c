@@ -146,8 +146,7 @@ static void *
 block_create(Memory *memory, size_t size, bool zeroed)
 {
 	size_t whole = sizeof(Block) + size + MEMORY_SLACK;
-	bool is_zeroed;
-	Pages pages = pages_get(whole, &is_zeroed);
+	Pages pages = pages_get(whole, zeroed);
 	Block *block = pages.start;
 
 	if (!block)
@@ -155,8 +154,6 @@ block_create(Memory *memory, size_t size, bool zeroed)
 	*block = (Block){.owner = memory, .charged = whole, .pages = pages};
 	charge(memory, whole);
 	link_add(memory, &memory->blocks, &block->link);
-	if (zeroed && !is_zeroed)
-		memset(block + 1, 0, size);
 	return block + 1;
 }
 

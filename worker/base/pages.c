@@ -32,6 +32,9 @@
 /* A spare end of less than this is not worth a system call. */
 #define LEAST_CUT ((size_t) 16 << 10)
 
+/* Clearing more at once would hold up a cancel, so the system does it as pages are touched. */
+#define LEAST_CLEARED_LAZILY ((size_t) 256 << 20)
+
 /* Parts of the limit: what spare ends may take, and how much comes between two measurements. */
 #define SPARE_PARTS 32
 #define MEASURE_PARTS 64
@@ -184,30 +187,48 @@ settle_spare_end(Pages *pages, bool is_new)
 	spare_bytes += pages->spare;
 }
 
+static void
+clear(void *start, size_t size)
+{
+	if (size < LEAST_CLEARED_LAZILY || madvise(start, size, MADV_DONTNEED) != 0)
+		memset(start, 0, size);
+}
+
+static Pages
+get_from_heap(size_t size, bool zeroed)
+{
+	void *start;
+
+	make_room(size);
+	start = aligned_alloc(64, size);
+	if (start && zeroed)
+		memset(start, 0, size);
+	return (Pages){.start = start, .size = size, .used = size};
+}
+
 Pages
-pages_get(size_t size, bool *is_zeroed)
+pages_get(size_t size, bool zeroed)
 {
 	Pages pages;
+	bool is_new;
 	int class;
 
 	size = (size + 63) & ~(size_t) 63;
-	*is_zeroed = false;
 	if (size < LEAST_MAPPED)
-	{
-		make_room(size);
-		return (Pages){aligned_alloc(64, size), size, 0, size};
-	}
+		return get_from_heap(size, zeroed);
 
 	class = size_class_of(size);
 	pages = take_kept(class, class + SIZE_CLASSES_PER_DOUBLING / 2);
-	*is_zeroed = !pages.start;
-	if (!pages.start)
+	is_new = !pages.start;
+	if (is_new)
 		pages = map_new(size_class_bytes(class));
 	if (!pages.start)
 		return pages;
 	pages.used = size;
-	settle_spare_end(&pages, *is_zeroed);
+	settle_spare_end(&pages, is_new);
 	mapped_bytes += pages.used + pages.spare;
+	if (zeroed && !is_new)
+		clear(pages.start, size);
 	return pages;
 }
 

@@ -20,7 +20,7 @@ typedef struct Pages
 	size_t used;  /* what was asked for */
 } Pages;
 
-Pages pages_get(size_t size, bool *is_zeroed);
+Pages pages_get(size_t size, bool zeroed);
 void pages_put(Pages pages);
 
 /* The resident size that the process should stay near.  At first there is none. */

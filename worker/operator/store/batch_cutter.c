@@ -5,7 +5,7 @@
 #include "operator/store/batch_cutter.h"
 
 #include "operator/store/lane_budget.h"
-#include "vector/vector.h"
+#include "operator/store/row_store.h"
 
 #define SLICE_SHARE 8
 #define LEAST_SLICE_BYTES ((size_t) 512 << 10)
@@ -35,32 +35,13 @@ batch_cutter_create(const Operator *self, bool copies_all)
 	return cutter;
 }
 
-static size_t
-string_bytes_of(const Vector *vector, uint32_t rows)
-{
-	const StringView *views = vector->values;
-	size_t bytes = 0;
-
-	if (vector->layout != LAYOUT_STRING)
-		return 0;
-	if (vector->form == VECTOR_CONSTANT)
-		return (size_t) views->length * rows;
-	if (vector->form == VECTOR_FLAT)
-		for (uint32_t row = 0; row < rows; row++)
-			bytes += views[row].length;
-	else
-		for (uint32_t row = 0; row < rows; row++)
-			bytes += views[vector->codes[row]].length;
-	return bytes;
-}
-
 static bool
 fits(const BatchCutter *cutter, const Operator *self, const Batch *batch)
 {
 	size_t bytes = 0;
 
 	for (uint32_t i = 0; i < cutter->count; i++)
-		bytes += string_bytes_of(&batch->columns[cutter->columns[i]], batch->rows);
+		bytes += column_string_bytes(&batch->columns[cutter->columns[i]], batch->rows);
 	return bytes <= LEAST_SLICE_BYTES || bytes <= lane_budget(self, self->lanes) / SLICE_SHARE;
 }
 

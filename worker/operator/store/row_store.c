@@ -71,14 +71,32 @@ row_slice(const Vector *columns, uint32_t width, uint32_t first, uint32_t rows, 
 	return slice;
 }
 
+size_t
+column_string_bytes(const Vector *vector, uint32_t rows)
+{
+	const StringView *views = vector->values;
+	size_t bytes = 0;
+
+	if (vector->layout != LAYOUT_STRING)
+		return 0;
+	if (vector->form == VECTOR_CONSTANT)
+		return (size_t) views->length * rows;
+	if (vector->form == VECTOR_FLAT)
+		for (uint32_t row = 0; row < rows; row++)
+			bytes += views[row].length;
+	else
+		for (uint32_t row = 0; row < rows; row++)
+			bytes += views[vector->codes[row]].length;
+	return bytes;
+}
+
 static size_t
 string_bytes_in(const Batch *batch, uint32_t width)
 {
 	size_t bytes = 0;
 
-	for (const Vector *column = batch->columns; column < batch->columns + width; column++)
-		for (uint32_t row = 0; column->layout == LAYOUT_STRING && row < batch->rows; row++)
-			bytes += VECTOR_AT(StringView, column, row).length;
+	for (uint32_t i = 0; i < width; i++)
+		bytes += column_string_bytes(&batch->columns[i], batch->rows);
 	return bytes;
 }
 

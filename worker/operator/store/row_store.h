@@ -56,10 +56,10 @@ void row_store_drop_first_chunk(RowStore *store);
 /* So many rows of some columns, from first on. */
 Batch row_slice(const Vector *columns, uint32_t width, uint32_t first, uint32_t rows, Arena *arena);
 
-/*
- * The rows of a batch from first on, or fewer if their strings would take more than
- * so many bytes in a store, where rows share none.  At least one.
- */
+/* What a column's strings would take in a store, where rows share none. */
+size_t column_string_bytes(const Vector *vector, uint32_t rows);
+
+/* A batch's rows from first on, or fewer if their strings would pass so many bytes.  At least one. */
 Batch row_slice_within(const Batch *batch, uint32_t width, uint32_t first, size_t bytes,
 					   Arena *arena);
 

@@ -4,6 +4,7 @@
  */
 #include "operator/store/row_table.h"
 
+#include "operator/fragment.h"
 #include "operator/store/pieces.h"
 #include "vector/vector_kernels.h"
 
@@ -61,13 +62,18 @@ survey_stores(Assembly *assembly, RowStore *stores, int store_count, uint32_t nu
 }
 
 /* Brings numerics that were kept before their column widened into its final layout. */
-static void
-widen_chunk(RowChunk *chunk, RowTable *table)
+static bool
+widen_chunk(RowChunk *chunk, RowTable *table, const Operator *owner, Error *err)
 {
 	for (uint32_t i = 0; i < table->width; i++)
-		if (table->types[i].id == TYPE_NUMERIC)
+		if (chunk->columns[i].layout != type_layout(table->types[i]))
+		{
+			TRY(fragment_check(owner->fragment, err));
+			TRY(memory_check(owner->memory, err));
 			chunk->columns[i] =
 				vector_canonical(&chunk->columns[i], table->types[i], chunk->rows, &table->arena);
+		}
+	return true;
 }
 
 static void
@@ -84,7 +90,6 @@ detach_chunks(Assembly *assembly, RowStore *stores, int store_count, uint32_t nu
 			continue;
 		for (RowChunk *chunk = partition->first; chunk; chunk = chunk->next)
 		{
-			widen_chunk(chunk, assembly->table);
 			*move++ = (Move){chunk, rows};
 			rows += chunk->rows;
 		}
@@ -150,6 +155,8 @@ row_table_take(RowTable *table, const Operator *owner, RowStore *stores, int sto
 
 	assembly.moves = ARENA_NEW(&table->arena, Move, assembly.move_count + 1);
 	detach_chunks(&assembly, stores, store_count, partition);
+	for (size_t i = 0; i < assembly.move_count; i++)
+		TRY(widen_chunk(assembly.moves[i].chunk, table, owner, err));
 	if (assembly.move_count == 1)
 		table->chunk = assembly.moves[0].chunk;
 	else
