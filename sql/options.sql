@@ -9,7 +9,7 @@ CREATE FOREIGN TABLE t (a int) SERVER lake OPTIONS (filename '/data');
 CREATE FOREIGN TABLE t (a int OPTIONS (name 'b')) SERVER lake OPTIONS (path '/data');
 
 -- So does a wrong value's.
-CREATE FOREIGN TABLE t (a int) SERVER lake;
+CREATE FOREIGN TABLE t (a int) SERVER lake OPTIONS (format 'csv');
 CREATE FOREIGN TABLE t (a int) SERVER lake OPTIONS (path 'data');
 CREATE FOREIGN TABLE t (a int) SERVER lake OPTIONS (path '/data', format 'orc');
 CREATE FOREIGN TABLE t (a int) SERVER lake OPTIONS (path '/data', sample_size '0');

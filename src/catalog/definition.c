@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/ruleutils.h"
 
 #include "catalog/definition.h"
 #include "catalog/options.h"
@@ -62,7 +63,7 @@ definition_of_table(Relation table)
 		column = palloc(sizeof *column);
 		*column = (ColumnDefinition){
 			pstrdup(NameStr(attribute->attname)), attribute->atttypid, attribute->atttypmod,
-			GetForeignColumnOptions(RelationGetRelid(table), attribute->attnum)};
+			.options = GetForeignColumnOptions(RelationGetRelid(table), attribute->attnum)};
 		columns = lappend(columns, column);
 	}
 	return columns;
@@ -205,8 +206,11 @@ definition_column_sql(const ColumnDefinition *column)
 	char *sql = psprintf("%s %s", quote_identifier(column->name),
 						 format_type_with_typemod(column->type, column->typmod));
 
-	return column->options ? psprintf("%s OPTIONS (%s)", sql, options_to_sql(column->options))
-						   : sql;
+	if (column->options)
+		sql = psprintf("%s OPTIONS (%s)", sql, options_to_sql(column->options));
+	if (OidIsValid(column->collation))
+		sql = psprintf("%s COLLATE %s", sql, generate_collation_name(column->collation));
+	return column->not_null ? psprintf("%s NOT NULL", sql) : sql;
 }
 
 char *

@@ -16,6 +16,8 @@ typedef struct ColumnDefinition
 	Oid type;
 	int32 typmod;
 	List *options;
+	Oid collation; /* if one is to be declared */
+	bool not_null;
 } ColumnDefinition;
 
 /* Both give a List of ColumnDefinitions. */

@@ -16,18 +16,11 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 
+#include "catalog/database_options.h"
 #include "catalog/options.h"
 #include "catalog/s3_options.h"
 #include "cluster/directory.h"
 #include "proto/s3_names.h"
-
-typedef struct OptionRule
-{
-	Oid catalog;
-	const char *name;
-	void (*check)(DefElem *option);
-	const char *const *choices; /* if given, its only values; ends with a null pointer */
-} OptionRule;
 
 void
 options_invalid_value(DefElem *option, const char *hint)
@@ -169,8 +162,6 @@ check_meta(DefElem *option)
 							  "Valid values are: filename, filepath, fqn, suffix, dir0, dir1, ...");
 }
 
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static const OptionRule general_rules[] = {
 	{ForeignServerRelationId, "workers", check_workers, NULL},
 	{UserMappingRelationId, "secret", NULL, NULL},
@@ -207,7 +198,7 @@ static const OptionRule s3_rules[] = {
 static const OptionRule *const rules[] = {
 	[SOURCE_FILES] = general_rules,
 	[SOURCE_S3] = s3_rules,
-	[SOURCE_POSTGRES] = (const OptionRule[]){{0}},
+	[SOURCE_POSTGRES] = database_rules,
 };
 
 static void
@@ -264,9 +255,8 @@ options_validate(List *options, Oid catalog)
 		if (rule->check)
 			rule->check(option);
 	}
-	if (catalog == ForeignTableRelationId && !options_find(options, "path"))
-		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("a drill_fdw table needs the option \"path\""));
+	if (catalog == ForeignTableRelationId)
+		database_check_table(options);
 	check_csv_options(options);
 	check_placement(options);
 	s3_check_mapping(options);

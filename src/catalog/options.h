@@ -17,6 +17,17 @@ typedef enum SourceKind
 	SOURCE_POSTGRES,
 } SourceKind;
 
+/* A list of them ends with {0}. */
+typedef struct OptionRule
+{
+	Oid catalog;
+	const char *name;
+	void (*check)(DefElem *option);
+	const char *const *choices; /* if given, its only values; ends with a null pointer */
+} OptionRule;
+
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /*
  * Raises an error unless they are valid for an object of that system catalog,
  * and the current user may set them.  Asks no worker, so a dump always restores.

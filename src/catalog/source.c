@@ -15,6 +15,7 @@
 #include "utils/acl.h"
 #include "utils/rel.h"
 
+#include "catalog/database.h"
 #include "catalog/options.h"
 #include "catalog/placement.h"
 #include "catalog/s3_options.h"
@@ -29,8 +30,17 @@ FileSource
 source_of_table(Oid relation, Oid user)
 {
 	ForeignTable *table = GetForeignTable(relation);
+	List *options = table->options;
 
-	return (FileSource){table->serverid, OidIsValid(user) ? user : GetUserId(), table->options};
+	if (options_source_kind(options) == SOURCE_POSTGRES)
+		options = database_table_options(relation, table->serverid, options);
+	return (FileSource){table->serverid, OidIsValid(user) ? user : GetUserId(), options};
+}
+
+bool
+source_is_database(Oid relation)
+{
+	return options_source_kind(GetForeignTable(relation)->options) == SOURCE_POSTGRES;
 }
 
 FileSource
@@ -69,8 +79,8 @@ source_server_is_ours(Oid server)
 							  "drill_fdw_handler");
 }
 
-static char *
-to_utf8(const char *text)
+char *
+source_utf8(const char *text)
 {
 	return pg_server_to_any(text, (int) strlen(text), PG_UTF8);
 }
@@ -86,6 +96,8 @@ source_access(const FileSource *source)
 {
 	SourceKind kind = options_source_kind(source->options);
 
+	if (kind == SOURCE_POSTGRES)
+		return database_login(source);
 	if (kind == SOURCE_S3)
 		s3_require_store(source->server, options_find(source->options, "path"));
 	if (kind == SOURCE_FILES || !OidIsValid(source->server))
@@ -112,7 +124,7 @@ option_messages(List *options, size_t *count)
 		option = messages[(*count)++] = palloc(sizeof *option);
 		drill__option__init(option);
 		option->name = given->defname;
-		option->value = to_utf8(defGetString(given));
+		option->value = source_utf8(defGetString(given));
 	}
 	return messages;
 }
@@ -122,9 +134,11 @@ source_describe(const FileSource *source, Drill__Scan *message)
 {
 	const char *path = options_find(source->options, "path");
 
-	message->path = to_utf8(path ? path : "");
+	message->path = source_utf8(path ? path : "");
 	message->options = option_messages(source->options, &message->n_options);
 	message->access = option_messages(source_access(source), &message->n_access);
+	if (!path)
+		message->database = database_describe(source);
 	message->has_use_cache = true;
 	message->use_cache = drill_settings.cache;
 }
@@ -136,7 +150,7 @@ source_keys(List *keys, size_t *count)
 	ListCell *cell;
 
 	foreach (cell, keys)
-		converted[foreach_current_index(cell)] = to_utf8(lfirst(cell));
+		converted[foreach_current_index(cell)] = source_utf8(lfirst(cell));
 	*count = list_length(keys);
 	return converted;
 }
@@ -147,7 +161,7 @@ column_message(const char *name, DataType type)
 	Drill__ScanColumn *column = palloc(sizeof *column);
 
 	drill__scan_column__init(column);
-	column->name = to_utf8(pstrdup(name));
+	column->name = source_utf8(pstrdup(name));
 	column->type = palloc(sizeof(Drill__Type));
 	type_encode(type, column->type);
 	return column;
@@ -168,6 +182,7 @@ describe_attribute(const FormData_pg_attribute *attribute)
 {
 	List *options = GetForeignColumnOptions(attribute->attrelid, attribute->attnum);
 	char *field = options_find(options, "field");
+	char *remote_name = options_find(options, "column_name");
 	char *name = pstrdup(NameStr(attribute->attname));
 	Drill__ScanColumn *column =
 		column_message(name, compat_column_is_absent(attribute)
@@ -177,8 +192,9 @@ describe_attribute(const FormData_pg_attribute *attribute)
 	/* A virtual column is never read.  Like one from the path, it takes no field's position. */
 	column->meta = compat_column_is_virtual(attribute) ? "suffix" : options_find(options, "meta");
 	if (!column->meta)
-		column->field =
-			source_keys(field ? options_parse_field(field) : list_make1(name), &column->n_field);
+		column->field = source_keys(field ? options_parse_field(field)
+										  : list_make1(remote_name ? remote_name : name),
+									&column->n_field);
 	return column;
 }
 

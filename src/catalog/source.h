@@ -23,6 +23,9 @@ typedef struct FileSource
 
 extern FileSource source_of_table(Oid relation, Oid user);
 
+/* Whether the foreign table is in another PostgreSQL database. */
+extern bool source_is_database(Oid relation);
+
 /* For a path that the current user names.  Raises an error unless they could make a table of it. */
 extern FileSource source_of_options(Oid server, List *options);
 
@@ -34,7 +37,7 @@ extern bool source_server_is_ours(Oid server);
 /* The options of the server and the user's mapping that lead to the store.  Some are secret. */
 extern List *source_access(const FileSource *source);
 
-/* Sets the message's path, options, access and use_cache. */
+/* Sets the message's path, options, access, database and use_cache. */
 extern void source_describe(const FileSource *source, Drill__Scan *message);
 
 /* A message for each of a table's attributes, or with no relation, one for the whole record. */
@@ -57,5 +60,8 @@ extern Drill__InspectReply *source_inspect(const FileSource *source, Drill__Insp
 
 /* A worker's text in the database's encoding. */
 extern char *source_text(const char *utf8);
+
+/* The reverse. */
+extern char *source_utf8(const char *text);
 
 #endif

@@ -70,6 +70,8 @@ table_describe_scan(const Rel *scan, Drill__Scan *message)
 	ListCell *origin;
 
 	source_describe(&source, message);
+	if (scan->scan.database)
+		message->database = scan->scan.database;
 	describe_table_columns(scan, all, count, message);
 	message->n_columns = 0;
 	message->columns = palloc(list_length(scan->defined) * sizeof(Drill__ScanColumn *));

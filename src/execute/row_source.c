@@ -8,6 +8,7 @@
 #include "utils/memutils.h"
 
 #include "execute/row_source.h"
+#include "foreman/snapshots.h"
 #include "plan/datum.h"
 #include "translate/environment.h"
 
@@ -63,6 +64,7 @@ row_source_create(const Shipment *shipment, QueryPlan *plan)
 
 	source->shipment = shipment;
 	source->plan = plan;
+	snapshots_enlist(plan);
 	source->execution_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "drill execution", ALLOCSET_DEFAULT_SIZES);
 	source->run_memory = AllocSetContextCreate(CurrentMemoryContext, "drill rows", 256 * 1024,

@@ -6,9 +6,11 @@
 
 #include "utils/builtins.h"
 
+#include "catalog/database.h"
 #include "catalog/definition.h"
 #include "catalog/options.h"
 #include "fdw/callbacks.h"
+#include "fdw/import_database.h"
 
 static void
 name_table_in_errors(void *name)
@@ -35,7 +37,7 @@ import_table(const char *name, const Drill__FoundTable *found, FileSource source
 }
 
 static List *
-import_schema(ImportForeignSchemaStmt *statement, Oid server)
+import_files(ImportForeignSchemaStmt *statement, Oid server)
 {
 	List *options = options_find(statement->options, "path")
 						? statement->options
@@ -58,6 +60,14 @@ import_schema(ImportForeignSchemaStmt *statement, Oid server)
 		ereport(NOTICE,
 				errmsg("found no table to import in \"%s\"", options_find(options, "path")));
 	return commands;
+}
+
+static List *
+import_schema(ImportForeignSchemaStmt *statement, Oid server)
+{
+	if (database_is_on_server(server) && !options_find(statement->options, "path"))
+		return import_database(statement, server);
+	return import_files(statement, server);
 }
 
 void

@@ -20,6 +20,7 @@
 #include "foreman/rejects.h"
 #include "foreman/replay.h"
 #include "foreman/screen.h"
+#include "foreman/snapshots.h"
 #include "foreman/totals.h"
 #include "foreman/uplink.h"
 #include "plan/each.h"
@@ -60,6 +61,7 @@ attempt_dispatch(Roster *roster, void *argument)
 	Wiring *wiring;
 	ListCell *cell;
 
+	snapshots_attach(plan, roster->attempts > 1);
 	plan->roster = roster;
 	parallelizer_run(plan);
 	wiring = wiring_create(plan);

@@ -112,7 +112,8 @@ typedef struct Rel
 		Oid user;						/* whose mapping is used */
 		List *sources;					/* a ColumnSource for each defined column */
 		List *filter_targets;
-		double table_rows; /* the optimizer's estimate, before any condition */
+		Drill__Database *database; /* of another database, while it is dispatched */
+		double table_rows;		   /* the optimizer's estimate, before any condition */
 		double table_bytes;
 		bool is_local; /* each worker reads its own files, so all must take part */
 	} scan;

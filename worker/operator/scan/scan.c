@@ -11,6 +11,7 @@
 #include "format/reject.h"
 #include "operator/runtime_filter.h"
 #include "operator/scan/bounds.h"
+#include "operator/scan/remote.h"
 #include "operator/scan/sieve.h"
 
 /* One call does so many windows, or claims, before it returns an empty batch. */
@@ -273,6 +274,8 @@ scan_create(Operator *self, Error *err)
 	TRY(table_init(table, self->plan->scan, setup->access, setup->environment, self->memory, err));
 	TRY(check_message(self, table, err));
 	TRY(sieve_create(self, table, &scan->sieve, err));
+	if (table->message->database)
+		return remote_scan_create(self, table, scan->sieve, err);
 	scan->bounds = ARENA_NEW(&arena, ColumnBound, table->width);
 	scan->bound_count = bounds_derive(table, &arena, scan->bounds);
 	scan->room = memory_limit(self->memory) / 2;

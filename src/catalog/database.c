@@ -1,0 +1,141 @@
+/*
+ * database.c
+ *		Describes a table of another PostgreSQL database, and the login to it, to workers.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_user_mapping.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "catalog/database.h"
+#include "catalog/options.h"
+#include "plan/each.h"
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static List *
+options_without(List *options, const char *const *names)
+{
+	List *kept = NIL;
+
+	for_each_item (DefElem, option, options)
+	{
+		const char *const *name = names;
+
+		while (*name && strcmp(*name, option->defname) != 0)
+			name++;
+		if (!*name)
+			kept = lappend(kept, option);
+	}
+	return kept;
+}
+
+static List *
+with_default(List *options, const char *name, const char *value)
+{
+	return options_find(options, name) ? options : options_with(options, name, value);
+}
+
+bool
+database_is_on_server(Oid server)
+{
+	List *options = GetForeignServer(server)->options;
+
+	return list_length(options_without(options, NAMES("host", "hostaddr", "port", "dbname",
+													  "service"))) < list_length(options);
+}
+
+List *
+database_table_options(Oid relation, Oid server, List *options)
+{
+	if (!database_is_on_server(server))
+		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+				errmsg("foreign table \"%s\" needs the option \"path\"", get_rel_name(relation)),
+				errhint("For a table in another database, give server \"%s\" the options \"host\" "
+						"and \"dbname\".",
+						GetForeignServer(server)->servername));
+	options = with_default(options, "table_name", get_rel_name(relation));
+	return with_default(options, "schema_name", get_namespace_name(get_rel_namespace(relation)));
+}
+
+/* Raises an error if there is no mapping. */
+static bool
+needs_password(const FileSource *source)
+{
+	List *mapping = GetUserMapping(source->user, source->server)->options;
+
+	for_each_item (DefElem, option, mapping)
+		if (strcmp(option->defname, "password_required") == 0 && !defGetBoolean(option))
+			return false;
+	return !superuser_arg(source->user);
+}
+
+/* A certificate in a role's mapping is one that a superuser has given to that role. */
+List *
+database_login(const FileSource *source)
+{
+	List *server = options_sent_for(SOURCE_POSTGRES, GetForeignServer(source->server)->options,
+									ForeignServerRelationId);
+	List *mapping =
+		options_sent_for(SOURCE_POSTGRES, GetUserMapping(source->user, source->server)->options,
+						 UserMappingRelationId);
+	List *login;
+
+	if (needs_password(source))
+		server = options_without(server, NAMES("sslcert", "sslkey", "passfile", "service"));
+	login = options_without(list_concat(server, mapping),
+							NAMES("password_required", "max_connections", "range_blocks"));
+	return options_find(login, "service")
+			   ? login
+			   : with_default(login, "user", GetUserNameFromId(source->user, false));
+}
+
+static bool
+find_number(List *options, const char *name, uint32 *out)
+{
+	const char *text = options_find(options, name);
+	int value;
+
+	if (!text || !parse_int(text, &value, 0, NULL))
+		return false;
+	*out = value;
+	return true;
+}
+
+static Drill__RemoteTable *
+name_table(List *options)
+{
+	Drill__RemoteTable *table = palloc(sizeof *table);
+	const char *name = options_find(options, "table_name");
+
+	drill__remote_table__init(table);
+	table->name = palloc(sizeof(Drill__RemoteName));
+	drill__remote_name__init(table->name);
+	table->name->schema = source_utf8(options_find(options, "schema_name"));
+	table->name->name = source_utf8(name ? name : "");
+	return table;
+}
+
+Drill__Database *
+database_describe(const FileSource *source)
+{
+	const ForeignServer *server = GetForeignServer(source->server);
+	Drill__Database *database = palloc(sizeof *database);
+
+	drill__database__init(database);
+	database->server = source_utf8(server->servername);
+	database->password_required = needs_password(source);
+	database->n_tables = 1;
+	database->tables = palloc(sizeof(Drill__RemoteTable *));
+	database->tables[0] = name_table(source->options);
+	database->has_max_connections =
+		find_number(server->options, "max_connections", &database->max_connections);
+	database->has_range_blocks =
+		find_number(server->options, "range_blocks", &database->range_blocks);
+	return database;
+}
