@@ -12,13 +12,14 @@ from .datasets import Datasets
 from .measure import Failure, Judge, names
 from .peer import open_peer
 from .postgres import postgres
+from .s3 import s3
 from .session import Session
 
 PARTS = {
     part.__name__: part
     for part in (analytics.tpch, analytics.weblog, analytics.small, analytics.cluster, analytics.memory,
                  analytics.wide, transfer.load, transfer.latency, formats.nested, formats.csv, formats.files,
-                 formats.json, formats.avro, postgres)
+                 formats.json, formats.avro, postgres, s3)
 }
 
 

@@ -2,6 +2,7 @@
  * inspection.c
  *		Runs an inspect request on the pool.
  */
+#include "base/cancel.h"
 #include "operator/inspect.h"
 #include "server/inspection.h"
 
@@ -24,12 +25,14 @@ inspection_run(Task *task)
 	Drill__InspectReply reply;
 	Error err;
 
+	cancel_flag = &job->stopped;
 	if (inspect_run(job->request, &job->options->access,
 					(InspectCaller){&job->stopped, report_progress, job}, job->memory, &reply,
 					&err))
 		job_reply(job, &envelope, &reply.base);
 	else
 		job_stop(job, &err);
+	cancel_flag = NULL;
 	job_release(job);
 }
 

@@ -13,7 +13,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/pool.h"
 #include "expr/cast.h"
 #include "operator/inspect/inspection.h"
 #include "format/widen.h"
@@ -294,7 +293,7 @@ find_fields(Schema *schema, Error *err)
 	if (inspection->finds_nothing)
 		return error_set(err, ERROR_NO_SUCH_FILE, "folder \"%s\" has no file to take columns from",
 						 inspection->table.location.path);
-	TRY(pool_for_each(inspection->listing.count, add_file, schema, err));
+	TRY(inspection_for_each(inspection, inspection->listing.count, add_file, schema, err));
 	return add_folders(schema, err);
 }
 

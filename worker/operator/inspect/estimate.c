@@ -4,7 +4,6 @@
  */
 #include <stdlib.h>
 
-#include "base/pool.h"
 #include "format/facts.h"
 #include "operator/inspect/inspection.h"
 #include "operator/scan/path_column.h"
@@ -168,7 +167,7 @@ inspect_estimate(Inspection *inspection, Error *err)
 	TRY(estimator.files = memory_alloc_zeroed(inspection->table.memory,
 											  listing->count * sizeof(SampledFile), err));
 	TRY(paths = arena_alloc(&inspection->arena, listing->count * sizeof *paths, err));
-	TRY(pool_for_each(listing->count, sample_file, &estimator, err));
+	TRY(inspection_for_each(inspection, listing->count, sample_file, &estimator, err));
 
 	reply->has_rows = reply->has_bytes = true;
 	for (size_t i = 0; i < listing->count; i++)

@@ -7,7 +7,6 @@
  */
 #include <xxhash.h>
 
-#include "base/pool.h"
 #include "operator/inspect/inspection.h"
 
 /* Of each end of a file.  Headers, footers and the first and last records are there. */
@@ -131,7 +130,7 @@ cut_large_files(Lister *lister, Error *err)
 	for (size_t i = 0; i < count; i++)
 		if (lister->files[i].whole.size > lister->range_bytes)
 			lister->large[large_count++] = i;
-	return pool_for_each(large_count, cut_file, lister, err);
+	return inspection_for_each(inspection, large_count, cut_file, lister, err);
 }
 
 static bool
@@ -181,7 +180,7 @@ inspect_files(Inspection *inspection, Error *err)
 	TRY(inspection_list(inspection, 0, err));
 	TRY(lister.files = memory_alloc_zeroed(inspection->table.memory,
 										   inspection->listing.count * sizeof(FoundFile), err));
-	TRY(pool_for_each(inspection->listing.count, measure_file, &lister, err));
+	TRY(inspection_for_each(inspection, inspection->listing.count, measure_file, &lister, err));
 
 	drill__file_share__init(share);
 	inspection->reply->files = share;

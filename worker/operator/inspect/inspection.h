@@ -7,8 +7,12 @@
 
 #include <stdatomic.h>
 
+#include "base/pool.h"
 #include "operator/inspect.h"
 #include "operator/scan/prune.h"
+
+/* So many more files are visited at once where each takes a round trip. */
+#define INSPECTION_REMOTE_FILES 30
 
 typedef struct Inspection
 {
@@ -32,6 +36,17 @@ MUST_CHECK bool inspection_check(const Inspection *inspection, Error *err);
 MUST_CHECK bool inspection_describe(const Inspection *inspection, size_t position, bool infer,
 									Memory *memory, const File **file, const Format **format,
 									FileFacts *facts, Error *err);
+
+/* pool_for_each, for a body that opens files. */
+MUST_CHECK static inline bool
+inspection_for_each(const Inspection *inspection, size_t count,
+					bool (*body)(void *argument, size_t i, Error *err), void *argument, Error *err)
+{
+	size_t more =
+		folder_path_is_remote(inspection->table.message->path) ? INSPECTION_REMOTE_FILES : 0;
+
+	return pool_for_each_wide(count, pool_threads() + more, body, argument, err);
+}
 
 /* One for each InspectKind. */
 MUST_CHECK bool inspect_files(Inspection *inspection, Error *err);

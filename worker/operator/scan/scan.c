@@ -13,6 +13,7 @@
 #include "operator/scan/bounds.h"
 #include "operator/scan/remote.h"
 #include "operator/scan/sieve.h"
+#include "operator/scan/supply.h"
 
 /* One call does so many windows, or claims, before it returns an empty batch. */
 #define MOST_EMPTY_ROUNDS 8
@@ -44,6 +45,8 @@ typedef struct Scan
 {
 	Table table;
 	MorselQueue *queue;
+	Supply *supply;		/* in front of the queue, if the files are across a network */
+	ScanLane foresight; /* has the readers that tell the supply what to fetch */
 	Sieve *sieve;
 	bool uses_cache;
 	ColumnBound *bounds; /* those of the conditions */
@@ -130,6 +133,30 @@ collect_bounds(Operator *self, const ScanFile *file, Arena *arena, size_t *count
 	for (size_t i = 0; i < *count; i++)
 		bounds[i].column = scan->table.request_columns[bounds[i].column];
 	return bounds;
+}
+
+static bool
+foresee_claim(Operator *self, const Claim *claim, Buffer *ranges, Error *err)
+{
+	ScanLane *lane = &((Scan *) self->state)->foresight;
+	LaneReader *entry = reader_for(self, lane, claim->file->format);
+	const ColumnBound *bounds;
+	size_t bound_count;
+
+	arena_reset(&lane->window.arena);
+	bounds = collect_bounds(self, claim->file, &lane->window.arena, &bound_count);
+	return format_foresee(entry->front, entry->reader, claim->file->source, claim->morsel, bounds,
+						  bound_count, ranges, err);
+}
+
+static Progress
+claim_next(Scan *scan, int lane_number, Error *err)
+{
+	Claim *claim = &scan->lanes[lane_number].claim;
+
+	if (scan->supply)
+		return supply_next(scan->supply, lane_number, claim, err);
+	return queue_next(scan->queue, claim, err);
 }
 
 static bool
@@ -225,7 +252,7 @@ scan_next(Operator *self, int lane_number, Batch *out, Error *err)
 		if (!lane->is_reading)
 		{
 			Progress progress =
-				lane->is_waiting ? PROGRESS_MORE : queue_next(scan->queue, &lane->claim, err);
+				lane->is_waiting ? PROGRESS_MORE : claim_next(scan, lane_number, err);
 
 			if (progress == PROGRESS_DONE)
 				finish_lane(self, lane);
@@ -280,6 +307,9 @@ scan_create(Operator *self, Error *err)
 	scan->bound_count = bounds_derive(table, &arena, scan->bounds);
 	scan->room = memory_limit(self->memory) / 2;
 	scan->queue = queue_create(self, table);
+	scan->foresight.memory = scan->foresight.window.arena.memory = self->memory;
+	if (folder_path_is_remote(table->message->path))
+		scan->supply = supply_create(self, table, scan->queue, foresee_claim);
 	scan->uses_cache = table->message->use_cache && cache_suits(&table->request);
 
 	scan->lanes = MEMORY_NEW(self->memory, ScanLane, self->lanes);
