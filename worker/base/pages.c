@@ -110,7 +110,7 @@ make_room(size_t size)
 	size_t resident;
 	size_t held;
 
-	if ((unmeasured_bytes += size) < most / MEASURE_PARTS)
+	if (atomic_fetch_add(&unmeasured_bytes, size) + size < most / MEASURE_PARTS)
 		return;
 	unmeasured_bytes = 0;
 	resident = resident_bytes() + size;

@@ -24,7 +24,7 @@ Pages pages_get(size_t size, bool zeroed);
 void pages_put(Pages pages);
 
 /* The resident size that the process should stay near.  At first there is none. */
-void pages_set_limit(size_t limit);
+void pages_set_limit(size_t bytes);
 
 /* Returns kept blocks, and what the heap has free, to the system. */
 void pages_trim(void);

@@ -76,7 +76,7 @@ keep_piece(Operator *self, int number, const Batch *piece, Error *err)
 		return join_spill_right_rows(self, number, piece, err);
 	TRY(row_store_append(&join->stores[number], piece->columns, NULL, piece->rows,
 						 &join->lanes[number].batch_arena, err));
-	rows = join->kept_rows += piece->rows;
+	rows = atomic_fetch_add(&join->kept_rows, piece->rows) + piece->rows;
 	if (budget_should_spill(self->memory, join_index_bytes(join, rows)) || rows > JOIN_MOST_ROWS)
 		join_start_spilling(self);
 	return true;
