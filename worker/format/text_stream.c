@@ -10,6 +10,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/cancel.h"
+
 #define INPUT_SIZE ((size_t) 64 << 10)
 #define ENCODING_NAME_SIZE 32
 
@@ -112,13 +114,15 @@ read_raw(TextStream *stream, char *out, size_t size, size_t *got, Error *err)
 {
 	ZSTD_outBuffer output = {out, size, 0};
 
+	/* Whoever reads may go through any amount of text without finding a row. */
 	if (stream->codec == CODEC_NONE)
-		return read_plain(stream, out, size, got, err);
+		return cancel_check(err) && read_plain(stream, out, size, got, err);
 	while (output.pos < size)
 	{
 		size_t before = output.pos;
 		const char *problem;
 
+		TRY(cancel_check(err));
 		if (stream->input.pos == stream->input.size)
 		{
 			stream->input.pos = 0;

@@ -51,11 +51,11 @@ end_job(Job **link)
 }
 
 Peer *
-dispatch_find_peer(Server *server, uint64_t incarnation)
+dispatch_find_peer(Server *server, uint64_t key)
 {
 	Peer *peer = server->peers;
 
-	while (peer && peer->incarnation != incarnation)
+	while (peer && peer->key != key)
 		peer = peer->next;
 	return peer;
 }
@@ -73,7 +73,7 @@ connect_peer(Server *server, const Drill__Endpoint *endpoint, Error *err)
 						 endpoint->name, zmq_strerror(errno));
 
 	peer = MEMORY_NEW(server->memory, Peer, 1);
-	*peer = (Peer){endpoint->incarnation, socket, server->peers};
+	*peer = (Peer){route_peer(endpoint), socket, server->peers};
 	server->peers = peer;
 	return true;
 }
@@ -86,7 +86,7 @@ set_up_query(Server *server, Job *job, Message *message, Error *err)
 	{
 		const Drill__Endpoint *endpoint = job->query->endpoints[i];
 
-		if (i != job->query->own_endpoint && !dispatch_find_peer(server, endpoint->incarnation))
+		if (i != job->query->own_endpoint && !dispatch_find_peer(server, route_peer(endpoint)))
 			TRY(connect_peer(server, endpoint, err));
 	}
 	query_enter(job);
@@ -278,7 +278,7 @@ dispatch_peer_lost(Server *server, Peer *peer, SocketEvent cause)
 {
 	for (Job *job = server->jobs; job; job = job->next)
 		for (size_t i = 0; job->board && i < job->query->n_endpoints; i++)
-			if (job->query->endpoints[i]->incarnation == peer->incarnation)
+			if (i != job->query->own_endpoint && route_peer(job->query->endpoints[i]) == peer->key)
 				fail_for_peer(job, job->query->endpoints[i], cause);
 	drop_peer(server, peer);
 }

@@ -22,6 +22,6 @@ void dispatch_drain(Server *server);
 void dispatch_end_all(Server *server);
 
 /* Null if there is no connection to that worker. */
-Peer *dispatch_find_peer(Server *server, uint64_t incarnation);
+Peer *dispatch_find_peer(Server *server, uint64_t key);
 
 #endif

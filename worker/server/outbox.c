@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "server/outbox.h"
+#include "vector/hash.h"
 
 typedef struct Outgoing
 {
@@ -20,6 +21,13 @@ static Outgoing *head;
 static Outgoing **tail = &head;
 static Errand *errands;
 static int doorbell = -1;
+
+uint64_t
+route_peer(const Drill__Endpoint *endpoint)
+{
+	return hash_combine(hash_bytes(endpoint->url, strlen(endpoint->url)), endpoint->incarnation) |
+		   1;
+}
 
 int
 outbox_open(void)

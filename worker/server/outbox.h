@@ -10,10 +10,13 @@
 
 typedef struct Route
 {
-	uint64_t peer; /* another worker's incarnation, or 0 for a backend */
+	uint64_t peer; /* route_peer of another worker, or 0 for a backend */
 	ClientId client;
 	Channel channel;
 } Route;
+
+/* Never 0.  The address is a part of it, so that one query's wrong address fails no other. */
+uint64_t route_peer(const Drill__Endpoint *endpoint);
 
 /* Returns a descriptor that is readable when there are messages, or -1. */
 int outbox_open(void);

@@ -22,7 +22,7 @@ query_send(uint32_t endpoint, const Drill__Envelope *envelope, Loan loan, void *
 	bool is_posted = false;
 
 	if (endpoint != FOREMAN_ENDPOINT)
-		route.peer = job->query->endpoints[endpoint]->incarnation;
+		route.peer = route_peer(job->query->endpoints[endpoint]);
 
 	/* After a lost message the next would be taken for a fault of the protocol. */
 	if (!job->stopped && !job->has_lost_message)

@@ -21,7 +21,7 @@ typedef struct Client
 /* A connection to another worker's data channel, kept for later queries. */
 typedef struct Peer
 {
-	uint64_t incarnation;
+	uint64_t key; /* see route_peer */
 	Socket socket;
 	struct Peer *next;
 } Peer;
