@@ -79,6 +79,8 @@ class Run:
                 lake.settings.update({f"enable_{name}": "off" for name in random.sample(PLANNER_SWITCHES, 2)})
             if memory := self._query_memory(round_number):
                 lake.settings["drill.query_memory"] = memory
+            if self.arguments.tight or self._random("credit", round_number).random() < 1 / 4:
+                lake.settings["drill.exchange_buffer"] = "1"
             lake.reset()
             for number in numbers:
                 if self.faults >= self.arguments.max_faults:
@@ -136,6 +138,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--queries", type=int, default=1500)
     parser.add_argument("--only", type=int, metavar="N", help="run only the query of this number")
     parser.add_argument("--mode", choices=MODES, help="by default, each in turn")
+    parser.add_argument("--tight", action="store_true", help="with the least credit in every round, not one in four")
     parser.add_argument("--spill", action="store_true", help="with tiny memory in every round, not one in three")
     parser.add_argument("--max-faults", type=int, default=10, help="stop after so many")
     parser.add_argument("--psql", action="store_true", help="with --only: then open psql on that query's tables")
