@@ -135,6 +135,7 @@ query_run(Task *task)
 
 	if (!start_fragments(job, &err))
 		job_stop(job, &err);
+	job->ticket.workload.tasks--;
 	job_release(job);
 }
 
