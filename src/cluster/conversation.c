@@ -356,8 +356,10 @@ conversation_await(Conversation *conversation)
 void
 conversation_reject(const Message *message)
 {
+	const Connection *source = ((const QueuedMessage *) message)->source;
+
 	if (message->envelope->kind == DRILL__MESSAGE_KIND__FAILURE)
-		failure_raise(message->envelope->failure);
+		failure_raise(message->envelope->failure, source->secret ? source->address.name : NULL);
 	ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 			errmsg("received an unexpected or malformed message of kind %d from a worker",
 				   message->envelope->kind));

@@ -70,7 +70,7 @@ sqlstate_parse(ProtobufCBinaryData text)
 }
 
 void
-failure_raise(const Drill__Failure *failure)
+failure_raise(const Drill__Failure *failure, const char *worker)
 {
 	int code = sqlstate_parse(failure->sqlstate);
 	const char *message = failure_text(failure->message);
@@ -78,6 +78,8 @@ failure_raise(const Drill__Failure *failure)
 	const char *hint = failure_text(failure->hint);
 	const char *context = failure_text(failure->context);
 
+	if (worker)
+		context = psprintf("%s%son worker %s", context, context[0] ? "\n" : "", worker);
 	ereport(ERROR, errcode(code), errmsg_internal("%s", message),
 			detail[0] ? errdetail_internal("%s", detail) : 0, hint[0] ? errhint("%s", hint) : 0,
 			context[0] ? (errcontext("%s", context)) : 0);

@@ -496,6 +496,9 @@ backlog_ask(Backlog *backlog)
 {
 	bool is_due = false;
 
+	/* One that lost all its work before it could begin is the last that should have more. */
+	if (backlog->dealt_bytes > 0 && !backlog->has_begun)
+		return false;
 	for (size_t i = 0; i < backlog->share->n_peers; i++)
 	{
 		if (backlog->peers[i] == PEER_MAY_GIVE)

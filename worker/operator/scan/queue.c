@@ -174,12 +174,10 @@ check_unchanged(const FileEntry *entry, const Drill__FileRange *range, int64_t n
 	return true;
 }
 
-/* A run's ranges ascend.  The file's last one also takes a morsel that starts past its end. */
+/* The ranges ascend.  The file's last one also takes a morsel that starts past its end. */
 static bool
-run_includes(const FileRun *run, const Source *source, size_t position)
+run_includes(const FileRun *run, uint64_t offset)
 {
-	uint64_t offset = source->morsels[position].offset;
-	bool is_by_position = run->ranges[0]->has_morsel;
 	const Drill__FileRange *range;
 	size_t low = 0;
 
@@ -187,16 +185,34 @@ run_includes(const FileRun *run, const Source *source, size_t position)
 	{
 		size_t middle = (low + high) / 2;
 
-		range = run->ranges[middle];
-		if (is_by_position ? range->morsel <= position : range->start <= offset)
+		if (run->ranges[middle]->start <= offset)
 			low = middle;
 		else
 			high = middle;
 	}
 	range = run->ranges[low];
-	if (is_by_position)
-		return range->morsel == position;
 	return offset >= range->start && (offset < range->end || range->end == range->size);
+}
+
+/* With no ranges in the run, all of the file's. */
+static bool
+list_morsels(const FileRun *run, const Source *source, const Morsel **out, size_t *count,
+			 Error *err)
+{
+	if (run->count > 0 && run->ranges[0]->has_morsel)
+	{
+		for (size_t i = 0; i < run->count; i++)
+		{
+			if (run->count > source->morsel_count || run->ranges[i]->morsel >= source->morsel_count)
+				return file_changed(source->file->entry.path, err);
+			out[(*count)++] = &source->morsels[run->ranges[i]->morsel];
+		}
+		return true;
+	}
+	for (size_t i = 0; i < source->morsel_count; i++)
+		if (run->count == 0 || run_includes(run, source->morsels[i].offset))
+			out[(*count)++] = &source->morsels[i];
+	return true;
 }
 
 static void
@@ -210,7 +226,6 @@ count_moved(Operator *scan, const Stock *stock)
 	operator_count(scan, "Bytes Moved", bytes);
 }
 
-/* With no ranges in the run, all of them. */
 static bool
 choose_morsels(const MorselQueue *queue, const FileRun *run, OpenFile *open, Error *err)
 {
@@ -221,9 +236,7 @@ choose_morsels(const MorselQueue *queue, const FileRun *run, OpenFile *open, Err
 
 	TRY(stock->morsels = memory_alloc(open->memory, 2 * size, err));
 	chosen = stock->morsels + source->morsel_count;
-	for (size_t i = 0; i < source->morsel_count; i++)
-		if (run->count == 0 || run_includes(run, source, i))
-			chosen[stock->end++] = &source->morsels[i];
+	TRY(list_morsels(run, source, chosen, &stock->end, err));
 	for (size_t turn = 0; turn < stock->end; turn++)
 		stock->morsels[turn] = chosen[position_in_turn(queue, turn, stock->end)];
 
