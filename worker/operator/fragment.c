@@ -298,7 +298,12 @@ park(Lane *lane, unsigned wakes)
 static bool
 finish_phase(Fragment *fragment)
 {
+	Workload *workload = fragment->setup.workload;
+
+	/* Freeing a large input is work too. */
+	workload->tasks++;
 	operator_close(fragment->phase->input);
+	workload->tasks--;
 	fragment->phase = fragment->phase->next;
 	if (fragment->phase && !fragment->failed)
 	{

@@ -145,6 +145,7 @@ query_start(Job *job)
 	if (!atomic_exchange(&job->may_start, false))
 		return;
 	job->started_at = clock_nanoseconds();
+	job->ticket.workload.tasks++;
 	job_submit(job, query_run);
 }
 
