@@ -70,3 +70,21 @@ COMMENT ON FUNCTION drill.profile(bigint) IS 'a query''s profile as an HTML page
 CREATE FUNCTION drill.profile() RETURNS text
     AS 'MODULE_PATHNAME', 'drill_profile' LANGUAGE C;
 COMMENT ON FUNCTION drill.profile() IS 'the profile of this connection''s latest query';
+
+-- The cluster.  Both functions check their caller's privileges.
+
+CREATE FUNCTION drill.workers_of(server oid)
+    RETURNS TABLE (address text, state text, version integer, started timestamptz, threads integer,
+                   running_queries integer, queued_queries integer, backends integer,
+                   memory_bytes bigint, memory_limit bigint, cache_bytes bigint, spill_bytes bigint,
+                   detail text)
+    AS 'MODULE_PATHNAME', 'drill_workers_of' LANGUAGE C STRICT ROWS 10;
+
+CREATE VIEW drill.workers AS
+    SELECT s.srvname AS server, w.* FROM pg_catalog.pg_foreign_server s, drill.workers_of(s.oid) w;
+GRANT SELECT ON drill.workers TO PUBLIC;
+COMMENT ON VIEW drill.workers IS 'the workers of each server, up or not';
+
+CREATE FUNCTION drill.remove_worker(server name, address text) RETURNS void
+    AS 'MODULE_PATHNAME', 'drill_remove_worker' LANGUAGE C STRICT;
+COMMENT ON FUNCTION drill.remove_worker IS 'forget a worker that has left ZooKeeper for good';

@@ -20,6 +20,7 @@
 #include "catalog/options.h"
 #include "catalog/s3_options.h"
 #include "cluster/directory.h"
+#include "cluster/registry.h"
 #include "proto/s3_names.h"
 
 void
@@ -52,6 +53,12 @@ check_local_path(DefElem *option)
 						  "local path."));
 	if (defGetString(option)[0] != '/')
 		options_invalid_value(option, "The path must be absolute, or start with s3://.");
+}
+
+static void
+check_zookeeper(DefElem *option)
+{
+	registry_check(defGetString(option));
 }
 
 static void
@@ -164,6 +171,7 @@ check_meta(DefElem *option)
 
 static const OptionRule general_rules[] = {
 	{ForeignServerRelationId, "workers", check_workers, NULL},
+	{ForeignServerRelationId, "zookeeper", check_zookeeper, NULL},
 	{UserMappingRelationId, "secret", NULL, NULL},
 	{ForeignTableRelationId, "path", check_path, NULL},
 	{ForeignTableRelationId, "format", NULL, CHOICES("parquet", "json", "csv", "avro")},
@@ -260,6 +268,9 @@ options_validate(List *options, Oid catalog)
 	check_csv_options(options);
 	check_placement(options);
 	s3_check_mapping(options);
+	if (options_find(options, "workers") && options_find(options, "zookeeper"))
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("a server cannot have both of the options \"workers\" and \"zookeeper\""));
 	if (options_find(options, "field") && options_find(options, "meta"))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("a column cannot have both of the options \"field\" and \"meta\""));
