@@ -9,6 +9,7 @@
 
 #include <limits.h>
 
+#include "access/xact.h"
 #include "lib/stringinfo.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
@@ -20,7 +21,7 @@
 #include "cluster/silence.h"
 #include "plan/each.h"
 
-/* For a worker whose silence the query has already waited out once. */
+/* For a worker whose silence the statement has already waited out once. */
 #define SECOND_CHANCE_MILLISECONDS 1500
 
 #define MOST_DESCRIBED 20
@@ -28,6 +29,9 @@
 #define for_each_member(member, roster)                                                            \
 	for (Member *member = (roster)->members; (member) < (roster)->members + (roster)->count;       \
 		 (member)++)
+
+/* The start of the last statement that has lost a worker or waited one out. */
+static TimestampTz delayed_statement;
 
 static void
 member_release(Member *member)
@@ -79,6 +83,16 @@ member_answers(const Member *member)
 	return member->connection && member->connection->state == CONNECTION_OPEN;
 }
 
+/* Or a statement's inspections and executions would each wait in full. */
+static bool
+deserves_full_wait(const Member *member)
+{
+	return member->connection && member->connection->state == CONNECTION_OPENING &&
+		   member->lost_incarnation == 0 &&
+		   !(member->connection->is_suspect &&
+			 delayed_statement == GetCurrentStatementStartTimestamp());
+}
+
 static void
 await_members(Roster *roster, bool haste)
 {
@@ -88,8 +102,7 @@ await_members(Roster *roster, bool haste)
 	for (int i = 0; i < roster->count; i++)
 	{
 		connections[i] = roster->members[i].connection;
-		if (connections[i] && connections[i]->state == CONNECTION_OPENING &&
-			roster->members[i].lost_incarnation == 0)
+		if (deserves_full_wait(&roster->members[i]))
 			milliseconds = CONNECT_MILLISECONDS;
 	}
 	connections_await(connections, roster->count, milliseconds, haste);
@@ -97,6 +110,8 @@ await_members(Roster *roster, bool haste)
 
 	for_each_member (member, roster)
 	{
+		if (member->connection && member->connection->state == CONNECTION_SILENT)
+			delayed_statement = GetCurrentStatementStartTimestamp();
 		if (member->connection && member->connection->state == CONNECTION_REJECTED &&
 			!cluster_is_local(roster->cluster))
 			refusal_confirm(&member->connection);
@@ -331,6 +346,7 @@ roster_connection(const Roster *roster, int position)
 void
 roster_note_loss(Roster *roster, const Connection *reporter, uint64 incarnation)
 {
+	delayed_statement = GetCurrentStatementStartTimestamp();
 	roster->has_loss = true;
 	roster->has_insisted = false;
 	for_each_member (member, roster)

@@ -2,44 +2,16 @@
 
 import random
 import socket
-import threading
 from contextlib import closing, suppress
 
 import pytest
 
-from support.daemon import free_port
+from support.daemon import Daemon
+from support.members import reruns, states
+from support.tcp_relay import TcpRelay
 
 MARKER = "plain-text-marker"
-
-
-class Tap:
-    """Passes connections from another loopback address on to a port, and records both directions."""
-
-    HOST = "127.0.0.2"
-
-    def __init__(self, port):
-        self.recorded = bytearray()
-        self.listener = socket.create_server((self.HOST, port))
-        threading.Thread(target=self._accept, args=[port], daemon=True).start()
-
-    def _accept(self, port):
-        with suppress(OSError):
-            while True:
-                client, _ = self.listener.accept()
-                worker = socket.create_connection(("127.0.0.1", port))
-                for ends in ((client, worker), (worker, client)):
-                    threading.Thread(target=self._copy, args=ends, daemon=True).start()
-
-    def _copy(self, source, target):
-        with suppress(OSError), source:
-            while data := source.recv(65536):
-                self.recorded += data
-                target.sendall(data)
-            target.shutdown(socket.SHUT_RDWR)
-
-    def close(self):
-        self.listener.shutdown(socket.SHUT_RDWR)
-        self.listener.close()
+ELSEWHERE = "127.0.0.2"
 
 
 def open_lake(new_db, cluster):
@@ -80,6 +52,21 @@ def test_a_port_in_use(sandbox, shared_cluster):
     assert result.returncode == 1 and "Address already in use" in result.stderr
 
 
+def test_any_free_data_port(new_db, new_cluster):
+    class AnyPort(Daemon):
+        def _command(self):
+            program, arguments = super()._command()
+            return program, [argument for argument in arguments if not argument.startswith("--data-port")]
+
+    cluster = new_cluster(1)
+    cluster.daemons.append(AnyPort(cluster.daemons[0].sandbox, cluster.secret))
+    cluster.addresses += f",{cluster.daemons[1].address}"
+    cluster.start()
+    lake = open_lake(new_db, cluster)
+    lake.same("SELECT s, count(*) FROM t GROUP BY s")
+    assert list(states(lake).values()) == ["up", "up"] and not reruns(lake)
+
+
 def test_a_wrong_or_missing_secret(new_db, new_cluster):
     cluster = new_cluster(1)
     lake = open_lake(new_db, cluster)
@@ -100,12 +87,12 @@ def test_a_wrong_or_missing_secret(new_db, new_cluster):
 
 
 def test_all_traffic_is_encrypted(new_db, new_cluster):
-    data_port = free_port()
-    cluster = new_cluster(1, options=[f"--data-port={data_port}"])
-    port = cluster.daemons[0].port
+    cluster = new_cluster(1)
+    port, data_port = cluster.daemons[0].port, cluster.daemons[0].data_port
     lake = open_lake(new_db, cluster)
-    with closing(Tap(port)) as control, closing(Tap(data_port)) as data:
-        set_workers(lake, f"{Tap.HOST}:{port}")
+    control, data = (TcpRelay(ELSEWHERE, each, records=True) for each in (port, data_port))
+    with closing(control), closing(data):
+        set_workers(lake, f"{ELSEWHERE}:{port}")
         assert len(lake.same(f"SELECT s FROM t WHERE s <> '{MARKER}'")) == 3000
     assert b"CURVE" in control.recorded and len(data.recorded) > 3000 * len(MARKER)
     for text in (MARKER, str(lake.folder), cluster.secret):
@@ -138,7 +125,7 @@ def test_only_files_under_a_root_are_served(new_db, new_cluster, folder):
 
 
 def test_workers_that_cannot_reach_each_other(new_db, new_cluster):
-    lake = open_lake(new_db, new_cluster(2, options=[f"--advertise={Tap.HOST}"]))
+    lake = open_lake(new_db, new_cluster(2, options=[f"--advertise={ELSEWHERE}"]))
     error = lake.error("SET drill.retries = 0; SELECT s, count(*) FROM t GROUP BY s")
     assert "could not reach worker" in str(error) and "--advertise" in error.diag.message_hint
 

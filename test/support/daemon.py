@@ -1,9 +1,12 @@
 """drill-worker daemons on loopback."""
 
+import itertools
+import random
 import secrets
 import signal
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from .process import Process
@@ -11,13 +14,19 @@ from .sandbox import Sandbox
 from .server import Server
 
 
+# Below the range from which the system hands out ports, so that none is taken while its daemon is down.
+_PORTS = itertools.cycle(random.Random().sample(range(12000, 31000), 19000))
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    for port in itertools.islice(_PORTS, 1000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("found no free port")
 
 
 class Daemon(Process):
-    """Keeps its port when it is started again."""
+    """Keeps its ports when it is started again."""
 
     stop_signal = signal.SIGINT  # SIGTERM would wait for open cursors
 
@@ -26,20 +35,34 @@ class Daemon(Process):
     ) -> None:
         """The root is by default the sandbox's folder. The options are further command-line arguments."""
         super().__init__(sandbox, "worker")
-        self.port = free_port()
-        self.address = f"127.0.0.1:{self.port}"
+        self.listen_on("127.0.0.1", free_port())
+        self.data_port = free_port()
         self.secret_file = self.folder / "secret"
         self.secret_file.touch(0o600)
         self.secret_file.write_text(secret + "\n")
         sandbox.give(self.secret_file)
         self.options = [f"--threads={threads}", *(f"--root={root}" for root in roots or [sandbox.folder]), *options]
 
+    def listen_on(self, host: str, port: int) -> None:
+        self.host, self.port = host, port
+        self.address = f"{host}:{port}"
+
     def _command(self) -> tuple[str, list[str | Path]]:
-        return "drill-worker", [f"--listen={self.address}", f"--secret-file={self.secret_file}", *self.options]
+        ports = [f"--listen={self.address}", f"--data-port={self.data_port}"]
+        return "drill-worker", [*ports, f"--secret-file={self.secret_file}", *self.options]
 
     def _is_ready(self) -> bool:
         with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", self.port)) == 0
+            return client.connect_ex((self.host, self.port)) == 0
+
+    def wait(self) -> int:
+        """For its exit status."""
+        assert self._child
+        return self._child.wait(60)
+
+    def drain(self) -> int:
+        self.send_signal(signal.SIGTERM)
+        return self.wait()
 
 
 class Cluster:
