@@ -27,7 +27,7 @@ typedef struct Ensemble
 	int count;
 	char hosts[ENSEMBLE_MOST_HOSTS][HOST_BYTES];
 	int ports[ENSEMBLE_MOST_HOSTS];
-	char folder[ENSEMBLE_PATH_BYTES + sizeof "/workers"];
+	char folder[ENSEMBLE_PATH_BYTES + 16]; /* PATH/workers */
 } Ensemble;
 
 /* Takes HOST[:PORT],...[/PATH].  Equal ensembles have equal bytes. */

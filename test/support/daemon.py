@@ -1,11 +1,10 @@
 """drill-worker daemons on loopback."""
 
 import itertools
-import random
 import secrets
 import signal
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +13,17 @@ from .sandbox import Sandbox
 from .server import Server
 
 
-# Below the range from which the system hands out ports, so that none is taken while its daemon is down.
-_PORTS = itertools.cycle(random.Random().sample(range(12000, 31000), 19000))
+def _own_ports() -> Iterator[int]:
+    """A block of ports that stay free while their daemons are down.
+
+    It lies below the range from which the system hands out ports, and holding its first keeps other test runs off it.
+    """
+    for first in range(12000, 32000, 1000):
+        with suppress(OSError), socket.create_server(("127.0.0.1", first)):
+            yield from itertools.cycle(range(first + 1, first + 1000))
+
+
+_PORTS = _own_ports()
 
 
 def free_port() -> int:

@@ -1,5 +1,5 @@
 /*
- * administer.c
+ * workers.c
  *		The view drill.workers, and drill.remove_worker.
  */
 #include "postgres.h"
