@@ -9,6 +9,7 @@
 #include "access/htup_details.h"
 #include "commands/vacuum.h"
 #include "common/pg_prng.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "catalog/table.h"
@@ -27,15 +28,28 @@ live_attributes(TupleDesc descriptor)
 	return attributes;
 }
 
+/* Another database's snapshot lasts as long as the context, and a parent may have many members. */
+static TableReader *
+begin_reading(Relation table, MemoryContext context)
+{
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	TableReader *reader =
+		table_reader_begin(table, table->rd_rel->relowner, live_attributes(RelationGetDescr(table)),
+						   psprintf("ANALYZE %s", RelationGetRelationName(table)));
+
+	MemoryContextSwitchTo(caller);
+	return reader;
+}
+
 /* Once the sample is full, row n replaces a random one of it with probability wanted / n. */
 static int
 sample_rows(Relation table, int log_level, HeapTuple *sample, int wanted, double *total_rows,
 			double *dead_rows)
 {
 	TupleDesc descriptor = RelationGetDescr(table);
-	TableReader *reader =
-		table_reader_begin(table, table->rd_rel->relowner, live_attributes(descriptor),
-						   psprintf("ANALYZE %s", RelationGetRelationName(table)));
+	MemoryContext reading =
+		AllocSetContextCreate(CurrentMemoryContext, "drill sample", ALLOCSET_DEFAULT_SIZES);
+	TableReader *reader = begin_reading(table, reading);
 	Datum *values = palloc(descriptor->natts * sizeof(Datum));
 	bool *nulls = palloc(descriptor->natts * sizeof(bool));
 	uint64 seen = 0;
@@ -53,11 +67,12 @@ sample_rows(Relation table, int log_level, HeapTuple *sample, int wanted, double
 		sample[place] = heap_form_tuple(descriptor, values, nulls);
 	}
 	table_reader_end(reader);
+	MemoryContextDelete(reading);
 
 	*total_rows = (double) seen;
 	*dead_rows = 0;
 	ereport(log_level,
-			errmsg("\"%s\": files contain %.0f rows; %d rows in sample",
+			errmsg("\"%s\": table contains %.0f rows; %d rows in sample",
 				   RelationGetRelationName(table), *total_rows, (int) Min(seen, (uint64) wanted)));
 	return (int) Min(seen, (uint64) wanted);
 }

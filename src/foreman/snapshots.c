@@ -131,9 +131,9 @@ static void
 ask_for_hold(Roster *roster, void *argument)
 {
 	Hold *hold = argument;
-	Conversation *conversation =
-		question_ask(roster, list_nth(roster->workers, MyProcPid % list_length(roster->workers)),
-					 DRILL__MESSAGE_KIND__INSPECT, &hold->request.base);
+	Conversation *conversation = question_ask(
+		roster, list_nth(roster->workers, MyProcPid % Max(list_length(roster->workers), 1)),
+		DRILL__MESSAGE_KIND__INSPECT, &hold->request.base);
 
 	hold->reply =
 		question_unpack(conversation_await(conversation), &drill__inspect_reply__descriptor);
@@ -183,12 +183,14 @@ hold_create(StatementSnapshots *statement, const QueryPlan *plan, const FileSour
 }
 
 static Hold *
-hold_for(const QueryPlan *plan, const FileSource *source)
+hold_for(const QueryPlan *plan, const Rel *scan)
 {
+	FileSource source = source_of(scan);
+
 	for_each_item (Hold, hold, plan->snapshots->holds)
-		if (hold->server == source->server && hold->user == source->user)
+		if (hold->user == source.user && list_member_oid(hold->relations, scan->scan.relation))
 			return hold;
-	return hold_create(plan->snapshots, plan, source);
+	return hold_create(plan->snapshots, plan, &source);
 }
 
 /* The lost worker may have been the holder.  Where no row was used, a new snapshot does as well. */
@@ -236,8 +238,7 @@ snapshots_attach(QueryPlan *plan, bool is_rerun)
 	earlier = list_copy(plan->snapshots->holds);
 	for_each_item (Rel, scan, remote_scans(plan))
 	{
-		FileSource source = source_of(scan);
-		Hold *hold = hold_for(plan, &source);
+		Hold *hold = hold_for(plan, scan);
 
 		hold->is_shared |= list_member_ptr(earlier, hold);
 		scan->scan.database = database_for(hold, scan->scan.relation);

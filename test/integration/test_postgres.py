@@ -230,6 +230,26 @@ def test_estimates_and_analyze(local_db, local):
                           [(local_db.files_schema, "counted", "kind")]) == 10
 
 
+def test_partitions_in_files_and_in_another_database(local_db, local):
+    local_db.table("part_0", "a int", [(0,)], files=1)
+    local_db.execute("CREATE TABLE all_parts (a int) PARTITION BY LIST (a)")
+    for number in range(3):
+        if number > 0:
+            local.table(f"part_{number}", "a int", [(number,)] * 10)
+        local_db.execute(f"ALTER TABLE all_parts ATTACH PARTITION part_{number} FOR VALUES IN ({number})")
+    local_db.execute("ANALYZE all_parts")
+    assert local_db.value("SELECT reltuples FROM pg_class WHERE oid = 'all_parts'::regclass") == 21
+    assert local_db.value("SELECT sum(a) FROM all_parts") == 30
+
+
+def test_explain_hides_what_a_subquery_gives(local_db, local):
+    local.table("tokens", "token text", [("hidden",)])
+    local_db.heap_table("private", "token text", [("hidden",)])
+    sql = "SELECT token FROM tokens WHERE token = (SELECT token FROM private WHERE random() < 2)"
+    local_db.same(sql, whole=False)
+    assert "hidden" not in local_db.explain(sql, "ANALYZE, VERBOSE")
+
+
 def test_import(local_db):
     with closing(Source(local_db)) as source:
         source.execute('''

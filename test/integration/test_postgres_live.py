@@ -83,16 +83,22 @@ def test_views_of_other_owners_share_the_snapshot(local_db, local):
     assert answer.result() == [(100 * ACCOUNTS,)] * 2
 
 
-def test_truncate_waits_for_the_query(local_db, local):
-    local.table("later", "a int", "SELECT generate_series(1, 3000)")
-    local_db.execute("SET drill.pushdown = off")
-    with ThreadPoolExecutor(1) as pool, closing(local.connect()) as other:
-        with held_up(local, "SELECT count(*) FROM gated UNION ALL SELECT count(*) FROM later") as answer:
-            truncation = pool.submit(other.cursor().execute, "TRUNCATE later")
-            wait_until(lambda: local.execute("SELECT FROM pg_locks WHERE relation = 'later'::regclass AND NOT granted"),
-                       "TRUNCATE to wait")
-        assert answer.result() == [(ACCOUNTS,), (3000,)]
-        truncation.result()
+@pytest.mark.parametrize("mode", ["local", "hash"])
+def test_truncate_never_shortens_an_answer(new_db, mode):
+    """One worker reads on with the connection that has the lock. Others could only wait for ever, so they fail."""
+    with closing(create_accounts(Source(new_db("bytewise", mode)))) as source, closing(source.connect()) as other:
+        source.table("later", "a int", "SELECT generate_series(1, 3000)")
+        source.lake.execute("SET drill.pushdown = off")
+        with ThreadPoolExecutor(1) as pool:
+            with held_up(source, "SELECT count(*) FROM gated UNION ALL SELECT count(*) FROM later") as answer:
+                truncation = pool.submit(other.cursor().execute, "TRUNCATE later")
+                wait_until(lambda: source.execute(
+                    "SELECT FROM pg_locks WHERE relation = 'later'::regclass AND NOT granted"), "TRUNCATE to wait")
+            truncation.result()
+        if mode == "local":
+            assert answer.result() == [(ACCOUNTS,), (3000,)]
+        else:
+            assert isinstance(answer.exception(), psycopg2.errors.LockNotAvailable)
 
 
 def test_a_cancel_reaches_the_source(db, source):
