@@ -62,11 +62,9 @@ def postgres(session: Session) -> None:
         client.run(f"DROP SERVER {', '.join(SCHEMAS)} CASCADE; DROP SCHEMA {', '.join(SCHEMAS)}")
     server.execute("DROP TABLE accounts")
 
-    print_table(
-        [f"{rows:,} rows", "drill_fdw, ms", "postgres_fdw, ms", f"With `fetch_size` {LARGE_FETCH}, ms"],
-        [*([name, *figures] for name, figures in times.items()),
-         ["Sums under writes, which postgres_fdw has the source compute", *totals]],
-    )
+    measured = {**times, "Sums under writes, which postgres_fdw has the source compute": totals}
+    lines: list[list[str | float]] = [[name, *figures] for name, figures in measured.items()]
+    print_table([f"{rows:,} rows", "drill_fdw, ms", "postgres_fdw, ms", f"With `fetch_size` {LARGE_FETCH}, ms"], lines)
     print(f"- The sums were exact in every run, during {writer.committed} transfers.")
     for name, (ours, theirs, _) in times.items():
         session.judge.at_least(f"{name}, speed-up over postgres_fdw", theirs / ours, 2)
