@@ -52,7 +52,9 @@ check_local_path(DefElem *option)
 				errdetail("Only roles with the privileges of pg_read_server_files may name a "
 						  "local path."));
 	if (defGetString(option)[0] != '/')
-		options_invalid_value(option, "The path must be absolute, or start with s3://.");
+		options_invalid_value(option, strcmp(option->defname, "path") == 0
+										  ? "The path must be absolute, or start with s3://."
+										  : "The path must be absolute.");
 }
 
 static void
@@ -196,6 +198,8 @@ static const OptionRule s3_rules[] = {
 	{ForeignServerRelationId, "s3_endpoint", s3_check_endpoint, NULL},
 	{ForeignServerRelationId, "s3_region", s3_check_region, NULL},
 	{ForeignServerRelationId, "s3_url_style", NULL, CHOICES("path", "virtual")},
+	{ForeignServerRelationId, "s3_ca_file", check_local_path, NULL},
+	{ForeignServerRelationId, "s3_timeout", check_count, NULL},
 	{UserMappingRelationId, "s3_access_key", s3_check_credential, NULL},
 	{UserMappingRelationId, "s3_secret_key", s3_check_credential, NULL},
 	{UserMappingRelationId, "s3_session_token", s3_check_credential, NULL},
