@@ -11,7 +11,7 @@ SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell 
 EXTRA_REGRESS_OPTS += --launcher=test/with-samples
 
 # Each step is a make of its own: the first installs what the next needs to read the Makefile.
-test: packages
+test: packages-test
 	$(MAKE) $(SUBMAKE_FLAGS) private-install
 	$(MAKE) $(SUBMAKE_FLAGS) test-unit
 	$(MAKE) $(SUBMAKE_FLAGS) test-regress
@@ -30,8 +30,8 @@ export DATA_FOLDER := $(value DATA)
 demo: MAKEOVERRIDES := $(filter-out DATA=%,$(subst \ ,?,$(MAKEOVERRIDES)))
 endif
 
-packages:
-	@PG_CONFIG='$(PG_CONFIG)' scripts/install-packages
+packages packages-test packages-deb:
+	@PG_CONFIG='$(PG_CONFIG)' scripts/install-packages $(patsubst packages-%,--%,$(filter packages-%,$@))
 
 private-postgres:
 	@scripts/copy-postgres '$(PG_CONFIG)' '$(PRIVATE_POSTGRES)'
@@ -90,7 +90,7 @@ lint:
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
 	test-integration fuzz fuzz-parsers bench soak psql lint
 
-deb: all
+deb: packages-deb
 	@scripts/build-deb '$(PG_CONFIG)' '$(BUILD)/deb'
 
 test-install: deb
@@ -99,4 +99,4 @@ test-install: deb
 docs: private-install
 	@$(RUN_PYTHON) -m support.function_page
 
-.PHONY: deb test-install docs
+.PHONY: packages-test packages-deb deb test-install docs
