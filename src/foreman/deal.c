@@ -39,6 +39,9 @@
 /* A smaller scan is over before a request for work could be answered. */
 #define LEAST_MOVABLE_BYTES (1 << 20)
 
+/* How often overfull holders may pass ranges on. */
+#define MOST_SWEEPS 4
+
 #define UNDEALT (-1)
 
 typedef struct Dealer
@@ -253,6 +256,31 @@ deal_round(Dealer *dealer, uint64 least_cost)
 	}
 }
 
+/* With few holders, all of a late range's may be full.  Returns whether any range changed hands. */
+static bool
+relieve_holders(Dealer *dealer)
+{
+	bool has_changed = false;
+
+	for (size_t i = 0; i < dealer->survey->count; i++)
+	{
+		int owner = dealer->owners[i];
+		uint64 cost;
+		int other;
+
+		if (dealer->loads[owner] <= dealer->most_load)
+			continue;
+		cost = range_cost(dealer->survey->ranges[i]);
+		other = best_with_room(dealer, i, cost);
+		if (dealer->loads[other] + cost >= dealer->loads[owner])
+			continue;
+		dealer->loads[owner] -= cost;
+		assign(dealer, i, other);
+		has_changed = true;
+	}
+	return has_changed;
+}
+
 static Drill__FileShare *
 gather_shares(const Dealer *dealer)
 {
@@ -337,6 +365,9 @@ deal_survey(const Survey *survey, const Cluster *cluster, const MajorFragment *f
 			assign(&dealer, i, (int) survey->ranges[i]->holders[0]);
 	deal_round(&dealer, (uint64) ((double) dealer.total / dealer.width * LARGE_SHARE));
 	deal_round(&dealer, 0);
+	for (int sweep = 0; sweep < MOST_SWEEPS && placement_is_local(survey->placement); sweep++)
+		if (!relieve_holders(&dealer))
+			break;
 
 	shares = gather_shares(&dealer);
 	if (threshold == 0 || (threshold > 0 && dealer.total >= LEAST_MOVABLE_BYTES))

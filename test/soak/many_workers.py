@@ -93,7 +93,7 @@ def _plan_for_simulated_endpoints(trial: Trial) -> None:
             trial.judge.at_most(f"{layout.name}: largest share above the mean", 100 * excess, 20, "%")
             if trial.long:
                 trial.judge.at_most(f"{layout.name}: planning", seconds, 1, " s")
-    print_table(["Table", "Planning, ms", "Ranges", "Streams", "Set-up, kB a worker", "Largest share"], rows)
+    print_table(["Table", "Planning, CPU ms", "Ranges", "Streams", "Set-up, kB a worker", "Largest share"], rows)
 
 
 def _start_daemons(trial: Trial, stack: ExitStack, count: int, roots: list[Path]) -> Cluster:

@@ -12,8 +12,9 @@
  */
 #include "postgres.h"
 
+#include <time.h>
+
 #include "foreign/foreign.h"
-#include "portability/instr_time.h"
 #include "utils/memutils.h"
 
 #include "catalog/options.h"
@@ -62,13 +63,14 @@ static struct
 		file_sum; /* of each row group's file number: with their count, a check that each went once */
 } run;
 
+/* Of this process's CPU, which never waits here, so that other programs do not count. */
 static double
 seconds(void)
 {
-	instr_time now;
+	struct timespec now;
 
-	INSTR_TIME_SET_CURRENT(now);
-	return INSTR_TIME_GET_DOUBLE(now);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return (double) now.tv_sec + (double) now.tv_nsec / 1e9;
 }
 
 static int
