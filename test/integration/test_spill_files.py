@@ -45,6 +45,7 @@ def test_a_query_has_one_private_file_that_a_crash_does_not_leave(new_worker, sa
     worker = new_worker()
     with closing(hold_spill_file(worker.lake)):
         file, = worker.spill_files()
+        assert not worker.is_at_rest()
         assert sandbox.run("/usr/bin/stat", "-L", "--format=%a %h", file).stdout.split() == ["600", "0"]
         worker.daemon.kill()
     assert not list(worker.spill_folder.iterdir())

@@ -23,6 +23,7 @@ from support.stage import Stage
 from .trial import Trial
 
 IDS = 20_000
+IDLE_ACCOUNTED_BYTES = 64 << 10  # its options and connections
 IDLE_MARGIN_MB = 40  # code that has been paged in, stacks, and footers
 
 
@@ -51,6 +52,13 @@ class Worker:
         found = self.sandbox.run("/usr/bin/find", descriptors, "-lname", f"{self.spill_folder}/*", check=False)
         assert "denied" not in found.stderr, found.stderr
         return found.stdout.split()
+
+    def is_at_rest(self) -> bool:
+        """By its own accounts, it holds nothing but its caches."""
+        (memory, spilled), = self.lake.execute(
+            "SELECT memory_bytes - cache_bytes, spill_bytes FROM drill.workers WHERE server = %s", [self.lake.server]
+        )
+        return bool(memory < IDLE_ACCOUNTED_BYTES and spilled == 0)
 
     def add_numbers(self) -> None:
         """The table that large_join reads."""
@@ -85,6 +93,7 @@ def _judge_idle(trial: Trial, what: str, worker: Worker) -> None:
         return watch.megabytes(worker.daemon.pid, "VmRSS") - worker.idle_megabytes
 
     wait_until(lambda: not worker.spill_files(), "the spill files to go")
+    wait_until(worker.is_at_rest, "the worker's accounts to be at their idle level")
     wait_until(lambda: growth() <= IDLE_MARGIN_MB, "the worker to give back its memory")
     trial.judge.at_most(f"{what}, resident size afterwards, above a new worker's", growth(), IDLE_MARGIN_MB, " MB")
 
