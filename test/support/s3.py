@@ -30,6 +30,8 @@ _SETTINGS = {
     "MINIO_CI_CD": "on",  # lets it use the root file system
     "MINIO_API_ODIRECT": "off",  # reads from the page cache, as local files are
     "MINIO_SCANNER_SPEED": "slowest",
+    "GOGC": "1000",  # collecting garbage less often makes large ranges cheaper
+    "GOMEMLIMIT": "1GiB",
 }
 
 
@@ -95,6 +97,16 @@ class S3Server(Process):
     def endpoint(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
+    def start(self) -> None:
+        """Something else may take the port before it does."""
+        for attempts_left in reversed(range(5)):
+            try:
+                return super().start()
+            except RuntimeError:
+                if not attempts_left:
+                    raise
+                self.port = _free_port()
+
     def _command(self) -> tuple[str, list[str | Path]]:
         settings = {**_SETTINGS, "HOME": self.folder, "MINIO_ROOT_USER": ROOT.s3_access_key,
                     "MINIO_ROOT_PASSWORD": ROOT.s3_secret_key}
@@ -106,7 +118,7 @@ class S3Server(Process):
         try:
             self._call("GET", "/")
             self.issue_keys({"GetObject": "none/*"})
-        except OSError:
+        except (OSError, http.client.HTTPException):
             return False
         return True
 

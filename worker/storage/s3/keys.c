@@ -68,7 +68,8 @@ keys_begin(const Bucket *bucket, const char *prefix, Memory *memory, KeyListing 
 static bool
 invalid_page(const KeyListing *listing, Error *err)
 {
-	return refusal_of_nonsense(listing->bucket, "list", listing->path, "an invalid listing", err);
+	refusal_of_nonsense(listing->bucket, "list", listing->path, "an invalid listing", err);
+	return false;
 }
 
 /* As in a form, a plus is a space. */
