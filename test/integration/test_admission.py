@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from soak import load
+from soak import damage, load
 from soak.trial import run_short
 from support import endless, watch
 from support.sandbox import wait_until
@@ -99,3 +99,7 @@ def test_whatever_runs_stops_at_a_timeout(new_db, new_cluster):
 
 def test_many_connections(stage):
     run_short(load.run, stage)
+
+
+def test_damaged_messages(stage):
+    run_short(damage.run, stage)
