@@ -28,6 +28,7 @@
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -353,11 +354,20 @@ compat_prune_at_start(const PlannedStmt *planned, PlanState *node, PartitionPrun
 
 #define COMPAT_INFINITE_INTERVALS SINCE_17
 
+/* This changed in minor releases, which need no new build, so the server itself is asked. */
+static inline bool
+compat_right_wraps(void)
+{
+	Datum rest = OidFunctionCall2(F_RIGHT, CStringGetTextDatum("a"), Int32GetDatum(PG_INT32_MIN));
+
+	return VARSIZE_ANY_EXHDR(DatumGetTextPP(rest)) > 0;
+}
+
 /* What workers must do otherwise than for 15. */
 static inline uint32
 compat_behaviors(void)
 {
-	uint32 behaviors = 0;
+	uint32 behaviors = compat_right_wraps() ? DRILL__BEHAVIOR__RIGHT_WRAPS : 0;
 
 	if (SINCE_16)
 		behaviors |= DRILL__BEHAVIOR__NUMBER_LITERALS | DRILL__BEHAVIOR__CHECKED_ELAPSED |

@@ -10,7 +10,7 @@ import pytest
 from support import parquet
 from support.answer import ask
 from support.lake import Lake
-from support.sandbox import wait_until
+from support.sandbox import postgres_version, wait_until
 from support.server import Server
 
 _roles = count(1)
@@ -214,8 +214,9 @@ def test_partitions_and_inheritance(db):
 
 def test_parallel_plans(db):
     db.heap_table("wide", "id int", "SELECT generate_series(1, 20000)")
-    db.execute("""SET force_parallel_mode = on; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
-                  SET min_parallel_table_scan_size = 0""")
+    forced = "debug_parallel_query" if postgres_version() >= 16 else "force_parallel_mode"
+    db.execute(f"""SET {forced} = on; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
+                   SET min_parallel_table_scan_size = 0""")
     assert db.value("SELECT sum(id) FROM t") == 500500
     sql = "SELECT sum(id) FROM t JOIN wide USING (id) WHERE wide.id % 2 = 0 AND wide.id > (SELECT min(id) FROM six)"
     db.same(sql, whole=False)

@@ -9,6 +9,8 @@ import pytest
 
 from support import extremes
 from support.each_row import same_in_each_row
+from support.marks import needs_icu
+from support.sandbox import postgres_version
 
 POOLS = {name: extremes.COLUMNS[name] for name in ("i2", "i4", "i8", "f4", "f8", "n9", "n18", "n38", "n60")}
 POOLS["n"] = extremes.BEYOND_PARQUET["n"]
@@ -87,7 +89,8 @@ def test_numeric_functions(pairs, x):
 
 
 def test_squares(pairs):
-    pairs.same("SELECT id, power(x_n9, 2), x_n18 ^ 2, power(x_i8::numeric, 2), round(x_n, 3) ^ 2 FROM pairs")
+    pairs.same("SELECT id, power(x_n9, 2), x_n18 ^ 2, power(x_i8::numeric, 2), round(x_n, 3) ^ 2 FROM pairs",
+               whole=postgres_version() < 16)
     pairs.same("SELECT id, power(x_n38, 2), power(x_n9, 3) FROM pairs", whole=False)
 
 
@@ -203,6 +206,12 @@ def test_settings_that_workers_do_not_follow(new_db):
     make_table(db, "mixed", "t text, f float8", [("a", 0.1 + 0.2), ("A", 1e23), ("b", None)])
     db.execute("SET extra_float_digits = 0")
     db.same("SELECT f::text FROM mixed", whole=False)
+
+
+@needs_icu
+def test_nondeterministic_comparisons(new_db):
+    db = new_db()
+    make_table(db, "mixed", "t text", [("a",), ("A",), ("b",)])
     db.execute(f"CREATE COLLATION {db.heap_schema}.blind (provider = icu, locale = 'und-u-ks-level2',"
                " deterministic = false)")
     for test in ["= 'a'", "IN ('a', 'c')", "IS NOT DISTINCT FROM 'a'", "< 'B'"]:

@@ -6,6 +6,8 @@ from itertools import product
 import pytest
 
 from support.each_row import same_in_each_row
+from support.marks import needs_icu
+from support.sandbox import postgres_version
 
 TEXTS = [
     "", " ", "a", "Ab", "a b,c", "  aXa  ", "abababa", "é", "ÉcolE d'été", "ß", "ÿµ", "5%", "a_b\\", "two\nlines",
@@ -66,13 +68,16 @@ def test_order(strings):
     strings.same("SELECT DISTINCT s FROM w ORDER BY s", ordered=True)
 
 
-@pytest.mark.parametrize("collation", ["en_US", "C.utf8", "tr-x-icu", "de-x-icu", "ucs_basic"])
+@pytest.mark.parametrize("collation", [
+    "en_US", "C.utf8", "ucs_basic", *(pytest.param(name, marks=needs_icu) for name in ("tr-x-icu", "de-x-icu")),
+])
 def test_named_collation(new_db, collation):
     db = new_db("english")
     db.table("w", f'id int, s text COLLATE "{collation}"', list(enumerate([*TEXTS, "x" * 3000, "X" * 3000, "iI"])))
     db.same("SELECT s, upper(s), lower(s), initcap(s), s ILIKE '%i%', s ~* 'i' FROM w ORDER BY s", ordered=True)
 
 
+@needs_icu
 def test_nondeterministic_collation_stays_in_postgres(new_db):
     db = new_db("icu")
     db.on_both("CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
@@ -80,7 +85,8 @@ def test_nondeterministic_collation_stays_in_postgres(new_db):
     query = "SELECT count(*) FROM w WHERE s = 'a' COLLATE caseless"
     assert db.same(query, whole=False) == [("2",)]
     assert "Kept in PostgreSQL: collation" in db.explain(query)
-    db.same("SELECT s LIKE 'a' COLLATE caseless FROM w", whole=False, error="0A000")
+    db.same("SELECT s LIKE 'a' COLLATE caseless, strpos(s COLLATE caseless, 'A') FROM w",
+            whole=False, error="0A000" if postgres_version() < 18 else None)
 
 
 @pytest.mark.parametrize("dictionary", [False, True])

@@ -6,15 +6,10 @@ import pytest
 
 from support import parquet
 from support.each_row import same_in_each_row
+from support.marks import needs_icu, since
 from support.parquet import Column, types
-from support.sandbox import icu_version, postgres_version, workers_follow_icu
+from support.sandbox import postgres_version, workers_follow_icu
 
-
-def since(version):
-    return pytest.mark.skipif(postgres_version() < version, reason=f"new in PostgreSQL {version}")
-
-
-needs_icu = pytest.mark.skipif(not icu_version("postgres"), reason="this PostgreSQL was built without ICU")
 WORDS = ["a", "B", "b", "Z", "é", "É", "ß", "ǅ", "a b", "٣", None]
 
 

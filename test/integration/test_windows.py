@@ -114,7 +114,7 @@ def test_sums_overflow_only_within_a_frame(db):
 
 @pytest.mark.parametrize("call, error", [
     ("count(*) OVER (ORDER BY id ROWS -1 PRECEDING)", "22013"),
-    ("rank() OVER (ORDER BY id GROUPS BETWEEN CURRENT ROW AND -1 FOLLOWING)", "22013"),
+    ("first_value(id) OVER (ORDER BY id GROUPS BETWEEN CURRENT ROW AND -1 FOLLOWING)", "22013"),
     ("count(*) OVER (ORDER BY id RANGE -1 PRECEDING)", "22013"),
     ("count(*) OVER (ORDER BY price RANGE 'NaN' PRECEDING)", "22013"),
     ("count(*) OVER (ORDER BY id::float8 RANGE 'NaN' PRECEDING)", "22013"),

@@ -73,6 +73,8 @@ right_row(Call *call, uint32_t row, StringView *out, Error *err)
 	int64_t count = CALL_ARG(int32_t, call, 1, row);
 	int64_t skipped = count < 0 ? -count : utf8_count(text) - count;
 
+	if (count == INT32_MIN && environment_has(call->environment, DRILL__BEHAVIOR__RIGHT_WRAPS))
+		skipped = 0;
 	*out = text_slice(text, utf8_skip(text, skipped), text.length);
 	return true;
 }
