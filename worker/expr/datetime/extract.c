@@ -39,6 +39,9 @@ interval_field(TimeField field, IntervalValue span, bool signed_quarters)
 		case FIELD_MONTH:
 			return span.months % MONTHS_PER_YEAR;
 		case FIELD_QUARTER:
+			/* PostgreSQL negates the months first, which wraps for the least. */
+			if (signed_quarters && span.months == INT32_MIN)
+				return 1;
 			return span.months % MONTHS_PER_YEAR / 3 +
 				   (signed_quarters && span.months < 0 ? -1 : 1);
 		case FIELD_YEAR:
