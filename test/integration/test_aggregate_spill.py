@@ -57,7 +57,8 @@ def test_groups_that_were_set_aside_before_memory_ran_short(db, memory):
     db.execute(f"SET drill.query_memory = '{memory}'")
     copies = "t, (VALUES (0), (1), (2), (3), (4), (5), (6), (7)) v (copy)"
     for key in "id + copy * 30000", "id * 8 + copy, word":
-        spills(db, f"SELECT count(*), sum(s), sum(s * n) FROM (SELECT sum(k) s, count(*) n FROM {copies} GROUP BY {key}) g")
+        groups = f"SELECT sum(k) s, count(*) n FROM {copies} GROUP BY {key}"
+        spills(db, f"SELECT count(*), sum(s), sum(s * n) FROM ({groups}) g")
 
 
 @pytest.mark.parametrize("sql", [
