@@ -171,3 +171,11 @@ def test_order_of_a_subquery_is_kept_over_many_groups(db):
 def test_what_workers_lack_stays_right(tables):
     tables.same("SELECT g, json_agg(id ORDER BY id)::text FROM sales WHERE id < 50 GROUP BY g", whole=False)
     tables.same("SELECT count(DISTINCT i4), rank(3) WITHIN GROUP (ORDER BY i2) FROM x", whole=False)
+
+
+def test_one_group_too_large_to_sort_in_one_go(local_db):
+    local_db.table("digits", "n int", "SELECT generate_series(0, 799)")
+    sql = """
+        SELECT mode() WITHIN GROUP (ORDER BY least(a.n * 800 + b.n, 639990)), mode() WITHIN GROUP (ORDER BY a.n / 800),
+               (array_agg(a.n * 800 + b.n ORDER BY a.n * 800 + b.n DESC))[123456] FROM digits a, digits b"""
+    assert local_db.execute(sql) == [(639990, 0, 640000 - 123456)]

@@ -15,8 +15,10 @@
 
 #include <cmocka.h>
 
+#include "base/budget.h"
 #include "base/cpu.h"
 #include "base/pool.h"
+#include "base/spill.h"
 #include "operator/aggregate/intake.h"
 #include "operator/aggregate/selection.h"
 
@@ -85,7 +87,9 @@ static struct
 	Arena arenas[LANES];
 	atomic_uint next_row;
 	atomic_int mistakes;
+	size_t budget; /* if not 0, the query spills to keep within it */
 	size_t peak_memory;
+	size_t spilled;
 	sem_t finished;
 	Error error;
 } run;
@@ -374,7 +378,13 @@ run_scenario(Scenario scenario, size_t memory_limit)
 						   .lanes = LANES,
 						   .finished = finished};
 	Fragment *fragment;
+	size_t before;
 
+	if (run.budget > 0)
+	{
+		budget_set(setup.memory, run.budget);
+		spill_allow(setup.memory, SPILL_DEFAULT_LIMIT);
+	}
 	run.scenario = scenario;
 	run.next_row = 0;
 	run.mistakes = 0;
@@ -387,6 +397,7 @@ run_scenario(Scenario scenario, size_t memory_limit)
 	make_dictionaries(&arena);
 	setup.plan = make_plan(&arena);
 
+	before = memory_used(setup.memory);
 	assert_true(environment_create(NULL, memory, &setup.environment, &run.error));
 	assert_true(fragment_create(&setup, &fragment, &run.error));
 	fragment_start(fragment);
@@ -396,7 +407,9 @@ run_scenario(Scenario scenario, size_t memory_limit)
 	for (uint32_t id = 0; id < scenario.ids && !run.error.sqlstate[0]; id++)
 		run.mistakes += run.expected[id].outputs != (run.expected[id].rows > 0);
 	run.peak_memory = memory_peak(setup.memory);
-	assert_int_equal(memory_used(setup.memory), 0);
+	run.spilled = memory_spilled(setup.memory);
+	assert_int_equal(spill_bytes_in_use(), 0);
+	assert_int_equal(memory_used(setup.memory), before);
 	memory_destroy(memory);
 }
 
@@ -443,6 +456,23 @@ test_random_groupings(void **state)
 			fail_msg("seed %" PRIu64 ": %d mistakes; %s", seed, run.mistakes, run.error.message);
 	}
 	intake_table_bytes = usual_bytes;
+}
+
+static void
+test_random_groupings_that_spill(void **state)
+{
+	int spills = 0;
+
+	for (uint64_t seed = 200; seed < 240; seed++)
+	{
+		run.budget = (size_t) 64 << 10 << seed % 8;
+		run_scenario(random_scenario(seed), MEMORY_UNLIMITED);
+		if (run.error.sqlstate[0] || run.mistakes > 0)
+			fail_msg("seed %" PRIu64 ": %d mistakes; %s", seed, run.mistakes, run.error.message);
+		spills += run.spilled > 0;
+	}
+	run.budget = 0;
+	assert_true(spills >= 5);
 }
 
 static void
@@ -544,6 +574,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_random_groupings),
+		cmocka_unit_test(test_random_groupings_that_spill),
 		cmocka_unit_test(test_sorted_keys_with_strays),
 		cmocka_unit_test(test_memory_follows_groups_and_not_rows),
 		cmocka_unit_test(test_running_out_of_memory_is_an_error),

@@ -5,6 +5,7 @@
  * A set's slots are one word each, or two for values of 16 bytes.  Zero marks
  * an empty slot, so the value that is all zeros is only a flag.
  */
+#include "base/cancel.h"
 #include "operator/aggregate/ordinal.h"
 #include "operator/aggregate/replay.h"
 #include "vector/hash.h"
@@ -13,6 +14,8 @@
 
 /* Larger sets are blocks of their own, so that growing one frees its old slots. */
 #define MOST_ARENA_SLOTS 512
+
+#define SLOTS_PER_CHECK 65536
 
 /* Rows by which the fetch of a slot comes ahead of its use. */
 #define PREFETCH_ROWS 16
@@ -98,6 +101,7 @@ reserve(DistinctSet *set, size_t count, SetShape shape, Arena *keep, Error *err)
 	{
 		const uint64_t *value = old.slots + i * shape.words;
 
+		TRY((i + 1) % SLOTS_PER_CHECK != 0 || cancel_check(err));
 		if (!is_zero(value, shape))
 			memcpy(find_slot(set, value, value_hash(value, shape), shape), value, slot_bytes);
 	}
@@ -179,6 +183,7 @@ unite(DistinctSet *larger, const DistinctSet *smaller, SetShape shape, Arena *ke
 	{
 		const uint64_t *value = smaller->slots + i * shape.words;
 
+		TRY((i + 1) % SLOTS_PER_CHECK != 0 || cancel_check(err));
 		if (!is_zero(value, shape))
 			TRY(insert(larger, value, value_hash(value, shape), shape, true, keep, err));
 	}

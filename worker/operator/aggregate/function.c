@@ -63,7 +63,7 @@ bool
 accumulator_bind(Accumulator *out, const Drill__AggregateCall *call, const Operator *self,
 				 const DataType *input_types, uint32_t input_width, Error *err)
 {
-	Accumulator plain = {.call = call, .fragment = self->fragment};
+	Accumulator plain = {.call = call, .owner = self, .fragment = self->fragment};
 	bool is_ordered_set;
 
 	TRY(check_call(call, input_types, input_width, err));

@@ -27,6 +27,7 @@ typedef struct Accumulator
 
 	const Collation *collation;
 	Comparator compare; /* of the first argument, or null */
+	const Operator *owner;
 	const Fragment *fragment;
 	const void *detail; /* the methods' own */
 } Accumulator;

@@ -164,7 +164,7 @@ ranking_start(Ranking *ranking, Error *err)
 		return fragment_check(accumulator->fragment, err);
 	if (accumulator->call->function == AGG_MODE && type_equality_is_bitwise(accumulator->type))
 		order.word = value_hash;
-	ranking->sorted = record_list_sort(ranking->values, sizeof(Cell), order, accumulator->fragment,
+	ranking->sorted = record_list_sort(ranking->values, sizeof(Cell), order, accumulator->owner,
 									   &ranking->room, err);
 	return ranking->sorted != NULL;
 }
@@ -326,7 +326,8 @@ most_common_ordinal(Ranking *ranking, Cell *out, Error *err)
 
 	if (count > UINT32_MAX)
 		return error_set(err, ERROR_LIMIT_EXCEEDED, "too many rows in one group for mode");
-	TRY(sorted = selection_sort_all(ranking->values, &ranking->room, err));
+	TRY(sorted =
+			selection_sort_all(ranking->accumulator->owner, ranking->values, &ranking->room, err));
 	for (size_t start = 0, end = 1; start < count; start = end++)
 	{
 		uint64_t word = ordinal_sort_word(sorted[start], ranking->layout);

@@ -9,7 +9,7 @@
 #define MOST_CHUNK_BYTES ((size_t) 64 << 10)
 
 /* A sort looks for a cancel each time it has merged so many records. */
-#define RECORDS_PER_CHECK 65536
+#define RECORDS_PER_CHECK 8192
 
 typedef struct RecordChunk
 {
@@ -21,9 +21,16 @@ typedef struct RecordChunk
 typedef struct Sorter
 {
 	RecordOrder order;
-	const Fragment *fragment;
+	const Operator *owner;
 	Error *err;
 } Sorter;
+
+static ALWAYS_INLINE bool
+check_now_and_then(const Sorter *sorter, size_t record)
+{
+	return (record + 1) % RECORDS_PER_CHECK != 0 ||
+		   fragment_check(sorter->owner->fragment, sorter->err);
+}
 
 static void
 link_chunk(RecordList *list, RecordChunk *chunk)
@@ -86,7 +93,7 @@ merge_sort(const Sorter *sorter, const void **records, size_t count, const void 
 	TRY(merge_sort(sorter, records, half, spare));
 	TRY(merge_sort(sorter, records + half, count - half, spare));
 	if (count >= RECORDS_PER_CHECK)
-		TRY(fragment_check(sorter->fragment, sorter->err));
+		TRY(fragment_check(sorter->owner->fragment, sorter->err));
 	if (sorter->order.compare(records[half - 1], records[half], sorter->order.context) <= 0)
 		return true;
 
@@ -95,6 +102,7 @@ merge_sort(const Sorter *sorter, const void **records, size_t count, const void 
 	{
 		size_t place = left + right - half;
 
+		TRY(check_now_and_then(sorter, place));
 		if (right < count &&
 			sorter->order.compare(records[right], spare[left], sorter->order.context) < 0)
 			records[place] = records[right++];
@@ -116,26 +124,32 @@ sort_by_words(const Sorter *sorter, const void **records, uint32_t count, uint64
 	{
 		arrays.words[i] = sorter->order.word(records[i], sorter->order.context);
 		rows[i] = i;
+		TRY(check_now_and_then(sorter, i));
 	}
-	radix_sort(&arrays, 0, count);
+	TRY(radix_sort_large(sorter->owner, &arrays, 0, count, sorter->err));
 	for (uint32_t i = 0; i < count; i++)
+	{
 		spare[i] = records[rows[i]];
+		TRY(check_now_and_then(sorter, i));
+	}
 	memcpy(records, spare, count * sizeof *records);
 
 	for (uint32_t start = 0, end = 1; start < count; start = end++)
 	{
 		while (end < count && arrays.words[end] == arrays.words[start])
 			end++;
+		if (start / RECORDS_PER_CHECK != end / RECORDS_PER_CHECK)
+			TRY(fragment_check(sorter->owner->fragment, sorter->err));
 		TRY(merge_sort(sorter, records + start, end - start, spare));
 	}
 	return true;
 }
 
 const void **
-record_list_sort(const RecordList *list, size_t size, RecordOrder order, const Fragment *fragment,
+record_list_sort(const RecordList *list, size_t size, RecordOrder order, const Operator *owner,
 				 Buffer *room, Error *err)
 {
-	Sorter sorter = {order, fragment, err};
+	Sorter sorter = {order, owner, err};
 	bool by_words = order.word && list->count < UINT32_MAX;
 	const RecordChunk *chunk = NULL;
 	const void **records;

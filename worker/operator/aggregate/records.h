@@ -50,6 +50,6 @@ typedef struct RecordOrder
  * They are in room, which has no other use.  Ends early if the fragment is cancelled.
  */
 MUST_CHECK const void **record_list_sort(const RecordList *list, size_t size, RecordOrder order,
-										 const Fragment *fragment, Buffer *room, Error *err);
+										 const Operator *owner, Buffer *room, Error *err);
 
 #endif

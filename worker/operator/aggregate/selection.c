@@ -8,6 +8,7 @@
  */
 #include "operator/aggregate/selection.h"
 
+#include "base/cancel.h"
 #include "operator/aggregate/aggregate_kernels.h"
 #include "operator/sort/radix_sort.h"
 
@@ -101,8 +102,11 @@ narrow(Selection *selection, IntegerRange range, Buffer *room, Error *err)
 
 	memset(counts, 0, sizeof *counts << bits);
 	for (Stretch stretch = {0}; next_stretch(selection, &stretch);)
+	{
+		TRY(cancel_check(err));
 		for (const int64_t *next = stretch.start, *end = stretch.end; next < end; next++)
 			counts[(*next - least) >> shift]++;
+	}
 	while (selection->rank >= counts[bucket])
 		selection->rank -= counts[bucket++];
 	if (selection->list)
@@ -125,7 +129,7 @@ selection_find(const RecordList *values, size_t rank, Buffer *room, int64_t out[
 }
 
 const int64_t *
-selection_sort_all(const RecordList *values, Buffer *room, Error *err)
+selection_sort_all(const Operator *owner, const RecordList *values, Buffer *room, Error *err)
 {
 	const uint64_t sign_bit = UINT64_C(1) << 63;
 	size_t count = values->count;
@@ -139,7 +143,8 @@ selection_sort_all(const RecordList *values, Buffer *room, Error *err)
 	for (Stretch stretch = {0}; next_stretch(&(Selection){.list = values}, &stretch);)
 		for (const int64_t *value = stretch.start; value < stretch.end; value++)
 			*next++ = *value ^ sign_bit;
-	radix_sort(&(SortArrays){words, rows, words + count, rows + count}, 0, count);
+	TRY(radix_sort_large(owner, &(SortArrays){words, rows, words + count, rows + count}, 0, count,
+						 err));
 	for (size_t i = 0; i < count; i++)
 		words[i] ^= sign_bit;
 	return (const int64_t *) words;

@@ -15,6 +15,7 @@ MUST_CHECK bool selection_find(const RecordList *values, size_t rank, Buffer *ro
 							   Error *err);
 
 /* All of them in order, in room.  There are at most UINT32_MAX. */
-MUST_CHECK const int64_t *selection_sort_all(const RecordList *values, Buffer *room, Error *err);
+MUST_CHECK const int64_t *selection_sort_all(const Operator *owner, const RecordList *values,
+											 Buffer *room, Error *err);
 
 #endif

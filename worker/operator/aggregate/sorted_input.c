@@ -160,7 +160,7 @@ sorted_finish(const Finish *finish, Vector *out, Error *err)
 	{
 		const RecordList *list = STATE_AT(RecordList, finish->states, group);
 		const void **records = record_list_sort(list, input->record_size, input->record_order,
-												finish->accumulator->fragment, &room, err);
+												finish->accumulator->owner, &room, err);
 
 		TRY(records);
 		for (size_t i = 0; i < list->count; i++)

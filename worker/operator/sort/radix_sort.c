@@ -4,6 +4,7 @@
  */
 #include "operator/sort/radix_sort.h"
 
+#include "operator/fragment.h"
 #include "operator/store/pieces.h"
 
 #define INSERTION_ROWS 24
@@ -238,4 +239,23 @@ radix_split(const Operator *owner, const SortArrays *arrays, uint32_t first, uin
 	TRY(pieces_run(owner, split.shares, scatter_share, &split, err));
 	memory_free(split.places);
 	return pieces_cover(owner, count, copy_piece, &split, err);
+}
+
+bool
+radix_sort_large(const Operator *owner, const SortArrays *arrays, uint32_t first, uint32_t count,
+				 Error *err)
+{
+	uint32_t starts[RADIX_BUCKETS + 1];
+
+	if (count <= 16 * PIECE_ROWS)
+	{
+		radix_sort(arrays, first, count);
+		return count < BATCH_ROWS / 16 || fragment_check(owner->fragment, err);
+	}
+	TRY(radix_split(owner, arrays, first, count, starts, err));
+
+	/* If one bucket has all the words, they are equal. */
+	for (size_t i = 0; i < RADIX_BUCKETS && starts[i + 1] - starts[i] < count; i++)
+		TRY(radix_sort_large(owner, arrays, starts[i], starts[i + 1] - starts[i], err));
+	return true;
 }

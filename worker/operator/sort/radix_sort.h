@@ -29,4 +29,8 @@ void radix_sort(const SortArrays *arrays, uint32_t first, uint32_t count);
 MUST_CHECK bool radix_split(const Operator *owner, const SortArrays *arrays, uint32_t first,
 							uint32_t count, uint32_t *starts, Error *err);
 
+/* radix_sort for a range that may be too large to sort without looking for a cancel. */
+MUST_CHECK bool radix_sort_large(const Operator *owner, const SortArrays *arrays, uint32_t first,
+								 uint32_t count, Error *err);
+
 #endif

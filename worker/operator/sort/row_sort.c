@@ -7,6 +7,7 @@
  */
 #include "operator/sort/row_sort.h"
 
+#include "operator/fragment.h"
 #include "operator/sort/merge_sort.h"
 #include "operator/sort/radix_sort.h"
 #include "operator/store/pieces.h"
@@ -220,6 +221,8 @@ sort_by_comparator(const Range *range, Error *err)
 		/* A collation ties equal bytes alone, so byte order tells as well, and sooner. */
 		while (at < end && step->compare(value, &step->strings[rows[at]], NULL) == 0)
 			at++;
+		if (first / PIECE_ROWS != at / PIECE_ROWS)
+			TRY(fragment_check(sorter->owner->fragment, err));
 		if (at < end)
 			mark_break(range, at);
 		TRY(sort_range((Range){sorter, step + 1, 0, first, at - first}, err));

@@ -4,6 +4,7 @@
  */
 #include "operator/sort/sort_steps.h"
 
+#include "operator/fragment.h"
 #include "operator/sort/sort_kernels.h"
 #include "operator/sort/string_rank.h"
 #include "operator/store/pieces.h"
@@ -153,7 +154,11 @@ strip_padding(Planner *planner, Vector *values, Error *err)
 
 	TRY(stripped = memory_alloc(planner->memory, planner->rows * sizeof *stripped, err));
 	for (uint32_t row = 0; row < planner->rows; row++)
+	{
+		if (row % PIECE_ROWS == 0)
+			TRY(fragment_check(planner->owner->fragment, err));
 		stripped[row] = string_without_padding(&padded[row]);
+	}
 	values->values = stripped;
 	return true;
 }
