@@ -122,7 +122,8 @@ def test_one_group_far_larger_than_the_limit(db):
 
 @one_worker
 def test_results_that_fit_only_one_at_a_time(db):
-    sql = "SELECT sum(length(s)) FROM (SELECT string_agg(repeat('x', 2000 + id % 2), '') s FROM t GROUP BY id % {}) g"
+    db.table("ids", "id int", "SELECT generate_series(1, 30000)", row_group_rows=250)
+    sql = "SELECT sum(length(s)) FROM (SELECT string_agg(repeat('x', 2000 + id % 2), '') s FROM ids GROUP BY id % {}) g"
     assert db.value(sql.format(100)) == 30000 * 2000.5
     error = db.error(sql.format(1))
     assert error.pgcode == "53200" and "One result" in error.diag.message_hint
