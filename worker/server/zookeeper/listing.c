@@ -163,6 +163,14 @@ worker_remove(Listing *listing, zhandle_t *handle, const char *address)
 	return status == ZOK ? nodes_read(listing, handle, address) : status;
 }
 
+/* Whether another connection or session may do better. */
+static bool
+status_is_passing(int status)
+{
+	return status != ZOK && (status > ZAPIERROR || status == ZSESSIONEXPIRED ||
+							 status == ZSESSIONMOVED || status == ZCLOSING);
+}
+
 /* False if it must wait on.  status is that of the last read. */
 static bool
 waiter_serve(Listing *listing, const Waiter *waiter, zhandle_t *handle, int status)
@@ -171,10 +179,10 @@ waiter_serve(Listing *listing, const Waiter *waiter, zhandle_t *handle, int stat
 
 	if (status == ZOK && waiter->remove[0])
 		status = worker_remove(listing, handle, waiter->remove);
-	if (status > ZAPIERROR && status != ZOK && clock_nanoseconds() < waiter->deadline)
+	if (status_is_passing(status) && clock_nanoseconds() < waiter->deadline)
 		return false;
 
-	if (status > ZAPIERROR)
+	if (status_is_passing(status))
 		snprintf(problem, sizeof problem, "It did not answer within %d seconds.", WAIT_SECONDS);
 	else
 		snprintf(problem, sizeof problem, "It answered: %s.", zerror(status));
