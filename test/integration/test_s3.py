@@ -1,5 +1,6 @@
 """Tables in a real S3 server, reached directly or through a relay that misbehaves."""
 
+import functools
 import gzip
 import hashlib
 import itertools
@@ -10,6 +11,7 @@ import subprocess
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from urllib.parse import unquote
 
 import psycopg2
 import pytest
@@ -32,6 +34,7 @@ def numbers(*values):
     return parquet.encode([Column("id", types.INT64)], [(value,) for value in values])
 
 
+@functools.cache
 def wide(first=0):
     """Each row group has 16 kB of ids and 400 kB of text."""
     rows = [(n, f"{n:0200}") for n in range(first, first + ROWS)]
@@ -421,6 +424,38 @@ def test_what_no_store_would_answer_is_an_error(lake, relay, path, reply):
     db = lake(relay.endpoint)
     db.foreign_table("t", "id bigint", f"s3://lake/{path}")
     assert "does not answer as S3 does" in db.error(SUM).diag.message_detail
+
+
+def test_marks_of_folders_are_not_files(lake, relay):
+    """MinIO cannot hold such keys, so the relay plays the store."""
+    pages = {"d/": {"d/": 0, "d/e": 0, "d/e_$folder$": 0, "d/e/": None}, "d/e/": {"d/e/": 0, "d/e/a&amp;b.json": 9},
+             "twice/": {"twice//": None}}
+
+    def answer(request):
+        if request.is_listing:
+            keys = pages[unquote(request.target.partition("prefix=")[2])].items()
+            return _listing("<IsTruncated>false</IsTruncated>" + "".join(
+                f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>" if size is None
+                else f"<Contents><Key>{key}</Key><Size>{size}</Size></Contents>" for key, size in keys))
+        return Reply(200, b'{"id": 7}', {"etag": '"a"'}) if request.target == "/lake/d/e/a%26b.json" else Reply(416)
+
+    relay.answer = answer
+    db = lake(relay.endpoint)
+    assert ids(db, "s3://lake/d/") == ids(db, "s3://lake/d/e") == [7]
+    db.foreign_table("t", "id bigint", "s3://lake/twice/")
+    assert "another slash" in str(db.error(SUM))
+
+
+@pytest.mark.parametrize("mode", ["local", "hash"])
+def test_queries_that_end_with_requests_under_way(store, lake, prefix, mode):
+    for number in range(4):
+        store.put("lake", f"{prefix}/{number}.parquet", wide())
+    db = lake(store.endpoint, mode=mode)
+    db.foreign_table("t", "id bigint, words text", f"s3://lake/{prefix}/")
+    for number in range(8):
+        assert len(db.execute(f"SELECT * FROM t LIMIT {number + 1}")) == number + 1
+        assert db.error(f"SELECT sum(length(words) / (id - {number * 700})) FROM t").pgcode == "22012"
+    assert db.value(SUM) == 4 * TOTAL
 
 
 def test_the_cache_serves_only_roles_whose_keys_can_read(store, lake, prefix):
