@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "base/cancel.h"
 #include "expr/number/numeric_big.h"
 #include "expr/number/spelling.h"
 #include "expr/number/values.h"
@@ -86,6 +87,7 @@ literal_value(const Literal *literal, Arena *arena, Numeric *out, Error *err)
 
 	BIG_INTEGER(digits);
 
+	TRY(cancel_check(err));
 	TRY(next = text = arena_alloc_bytes(arena, literal->digit_count + zeros + 1, err));
 	for (const char *digit = literal->start; digit && digit < literal->end; digit++)
 		if (*digit != '.')
@@ -148,6 +150,7 @@ spell_big(const Numeric *value, Arena *arena, StringView *out, Error *err)
 	char *text;
 	char *start;
 
+	TRY(cancel_check(err));
 	big_set(digits, value, 0);
 	mpz_abs(digits, digits);
 	TRY(text = arena_alloc_bytes(arena, MAX(mpz_sizeinbase(digits, 10), scale) + 4, err));
