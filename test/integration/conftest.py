@@ -6,6 +6,7 @@ import pytest
 
 from support.daemon import Cluster
 from support.lake import MODES, Lake
+from support.sandbox import workers_follow_icu
 from support.server import DATABASES
 from support.stage import Stage
 
@@ -66,6 +67,8 @@ def cluster_db(request):
 @pytest.fixture(scope="module", params=DATABASES)
 def locale_db(request):
     """On the local worker, in databases in C, en_US.UTF-8, ICU and LATIN1."""
+    if request.param == "icu" and not workers_follow_icu():
+        pytest.skip("this PostgreSQL has its own ICU, so it keeps all that depends on the collation")
     with _open_lake(request, request.param, "local") as lake:
         yield lake
 
