@@ -59,6 +59,22 @@ pack_common(const Wiring *wiring, const ExecutionSetup *setup, const Conversatio
 	return bytes;
 }
 
+/* A share's ranges are scattered over the listing, and packing would wait for each in turn. */
+static void
+prefetch_shares(const Drill__PlanFragment *fragment)
+{
+	for (size_t i = 0; i < fragment->n_shares; i++)
+		for (size_t j = 0; j < fragment->shares[i]->n_ranges; j++)
+		{
+			const Drill__FileRange *range = fragment->shares[i]->ranges[j];
+
+			__builtin_prefetch(range);
+			__builtin_prefetch(&range->sample);
+			__builtin_prefetch(range->name);
+			__builtin_prefetch(range->holders);
+		}
+}
+
 /* Protobuf reads two packed messages in a row as one, in which the later one's values win. */
 static void
 send_setup(Conversation *conversation, StringInfo common, Drill__QuerySetup *query, int endpoint,
@@ -72,7 +88,10 @@ send_setup(Conversation *conversation, StringInfo common, Drill__QuerySetup *que
 	query->n_fragments = list_length(fragments);
 	query->fragments = palloc(query->n_fragments * sizeof(Drill__PlanFragment *));
 	for (int i = 0; i < list_length(fragments); i++)
+	{
 		query->fragments[i] = list_nth(fragments, i);
+		prefetch_shares(query->fragments[i]);
+	}
 	append_packed(common, query);
 	conversation_send(conversation, endpoint, &envelope,
 					  (Body){.bytes = common->data, .size = common->len});

@@ -23,8 +23,10 @@ note(const char *name)
 	close(log);
 }
 
+ssize_t stalling_pread(int descriptor, void *out, size_t size, off_t offset) __asm__("pread");
+
 ssize_t
-pread(int descriptor, void *out, size_t size, off_t offset)
+stalling_pread(int descriptor, void *out, size_t size, off_t offset)
 {
 	struct stat status;
 
