@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from support import extremes
+from support.marks import needs_icu
 from support.metrics import scan_metrics
 from support.source import Source, open_source
 
@@ -147,6 +148,7 @@ def test_explain_shows_the_query_for_needed_columns(local_db, local):
     assert "#>> ARRAY['a', 'b', '1']" in shown and """WHERE "id" > '0'::int4""" in shown and "note" not in shown
 
 
+@needs_icu
 def test_the_sources_collations_and_settings_change_nothing(local_db):
     hostile = "-c standard_conforming_strings=off -c timezone=Asia/Tokyo -c datestyle=German -c search_path=trap"
     with closing(Source(local_db, options=hostile + ",pg_catalog")) as source:

@@ -6,6 +6,7 @@
 
 #include "expr/cast.h"
 #include "expr/datetime/calendar.h"
+#include "expr/datetime/infinity.h"
 #include "expr/nested/array_build.h"
 #include "format/utf8.h"
 #include "proto/decimal.h"
@@ -63,15 +64,6 @@ decode_uint64(const char *bytes)
 	return (uint64_t) decode_uint32(bytes) << 32 | decode_uint32(bytes + 4);
 }
 
-static bool
-is_infinite_interval(const IntervalValue *value)
-{
-	return (value->months == INT32_MAX && value->days == INT32_MAX &&
-			value->microseconds == INT64_MAX) ||
-		   (value->months == INT32_MIN && value->days == INT32_MIN &&
-			value->microseconds == INT64_MIN);
-}
-
 static ALWAYS_INLINE bool
 is_in_range(const Cell *value, TypeId id)
 {
@@ -87,7 +79,7 @@ is_in_range(const Cell *value, TypeId id)
 			return timestamp_in_range(value->int64) || value->int64 == INT64_MIN ||
 				   value->int64 == INT64_MAX;
 		default:
-			return id != TYPE_INTERVAL || !is_infinite_interval(&value->interval);
+			return id != TYPE_INTERVAL || interval_infinite_sign(value->interval) == 0;
 	}
 }
 
@@ -302,8 +294,10 @@ decode_any(const Decoder *decoder, Field field, DataType type, Cell *out)
 				   : malformed(decoder, type.id);
 	if (read_plain(field, type.id, out))
 		return true;
-	if (type.id != TYPE_INTERVAL || !is_infinite_interval(&out->interval))
+	if (type.id != TYPE_INTERVAL || field.length != sizeof(IntervalValue))
 		return malformed(decoder, type.id);
+	if (intervals_can_be_infinite(decoder->environment))
+		return true;
 	error_write(decoder->err, ERROR_UNSUPPORTED, "cannot read an infinite interval");
 	return error_hint(decoder->err, "Declare the column as text.");
 }

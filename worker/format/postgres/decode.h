@@ -45,7 +45,7 @@ MUST_CHECK bool decode_column(const RemoteBinding *binding, CopiedFields fields,
 							  const Environment *environment, Arena *arena, Vector *out,
 							  Error *err);
 
-/* Whether PostgreSQL can hold a date, time or interval.  True of any other type. */
+/* Whether every version of PostgreSQL can hold a date, time or interval.  True of any other type. */
 bool decode_is_in_range(const Cell *value, TypeId id);
 
 #endif
