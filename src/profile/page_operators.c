@@ -198,7 +198,7 @@ write_line(StringInfo page, const Profile *profile, const Line *line)
 					 html_duration((double) total->nanoseconds), percent, percent);
 	write_cell(page, "", html_count((double) total->rows));
 	write_cell(page, "faint", html_count(line->described->estimated_rows));
-	write_cell(page, "", html_bytes((double) total->peak_memory));
+	write_cell(page, "", total->peak_memory > 0 ? html_bytes((double) total->peak_memory) : "");
 	write_cell(page, is_skewed(profile, line) ? "warning" : "faint",
 			   line->width > 1 ? psprintf("%.1f", line->skew) : "");
 	write_cell(page, "warning", spilled(total) > 0 ? html_bytes(spilled(total)) : "");

@@ -10,8 +10,8 @@ from .parquet import Column, types
 def write(folder: Path) -> None:
     parquet.write(
         folder / "trips/part-0.parquet",
-        [Column("vendor", types.STRING), Column("fare", types.DOUBLE)],
-        [("blue", 10.0), ("blue", 15.0), ("green", 30.0)],
+        [Column("vendor", types.STRING), Column("fare", types.DOUBLE), Column("customer", types.INT32)],
+        [("blue", 10.0, 1), ("blue", 15.0, 2), ("green", 30.0, 1)],
     )
     json_lines.write(folder / "clicks/day-1.json", [{"id": 1, "user": {"address": {"city": "Oslo"}}}])
     json_lines.write(
