@@ -426,6 +426,22 @@ def test_what_no_store_would_answer_is_an_error(lake, relay, path, reply):
     assert "does not answer as S3 does" in db.error(SUM).diag.message_detail
 
 
+def test_a_store_that_refuses_long_suffixes_and_says_200_to_ranges(store, lake, relay, prefix):
+    """As rclone's server does."""
+    def answer(request):
+        reply = request.forward()
+        if request.headers.get("range", "").startswith("bytes=-") and len(reply.body) < 65536:
+            return Reply(416)
+        return Reply(200 if reply.status == 206 else reply.status, reply.body, reply.headers)
+
+    store.put("lake", f"{prefix}/a.json", b'{"id": 7}')
+    store.put("lake", f"{prefix}/b.json", b"")
+    relay.answer = answer
+    db = lake(relay.endpoint)
+    assert db.value(SUM) == TOTAL
+    assert ids(db, f"s3://lake/{prefix}/") == [7]
+
+
 def test_marks_of_folders_are_not_files(lake, relay):
     """MinIO cannot hold such keys, so the relay plays the store."""
     pages = {"d/": {"d/": 0, "d/e": 0, "d/e_$folder$": 0, "d/e/": None}, "d/e/": {"d/e/": 0, "d/e/a&amp;b.json": 9},
@@ -437,7 +453,9 @@ def test_marks_of_folders_are_not_files(lake, relay):
             return _listing("<IsTruncated>false</IsTruncated>" + "".join(
                 f"<CommonPrefixes><Prefix>{key}</Prefix></CommonPrefixes>" if size is None
                 else f"<Contents><Key>{key}</Key><Size>{size}</Size></Contents>" for key, size in keys))
-        return Reply(200, b'{"id": 7}', {"etag": '"a"'}) if request.target == "/lake/d/e/a%26b.json" else Reply(416)
+        if request.target == "/lake/d/e/a%26b.json":
+            return Reply(200, b'{"id": 7}', {"etag": '"a"'})
+        return Reply(416) if "range" in request.headers else Reply(200, b"", {"etag": '"b"'})
 
     relay.answer = answer
     db = lake(relay.endpoint)

@@ -20,7 +20,7 @@ enum
 	HTTP_RANGE_NOT_SATISFIABLE = 416
 };
 
-/* A store may answer with all of an object, if that is what the range comes to. */
+/* A store may answer with all of an object, if that is what the range comes to.  Some say 200 to any. */
 static bool
 holds_range(const Response *response, ByteRange range, uint64_t object_size)
 {
@@ -29,7 +29,7 @@ holds_range(const Response *response, ByteRange range, uint64_t object_size)
 	snprintf(wanted, sizeof wanted, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.offset,
 			 range.offset + range.size - 1, object_size);
 	return response->body.size == range.size &&
-		   (response->status == HTTP_OK || object_size == 0
+		   ((response->status == HTTP_OK && !*response->content_range) || object_size == 0
 				? range.size == object_size
 				: strcmp(response->content_range, wanted) == 0);
 }
@@ -64,6 +64,14 @@ take_tail(Object *object, const Response *response, Error *err)
 		   refusal_of_nonsense(object->bucket, "read", object->path, "no ETag", err);
 }
 
+static bool
+get(const Request *request, Memory *memory, const Response **out, Error *err)
+{
+	Transfer *transfer;
+
+	return transfer_start(request, memory, &transfer, err) && transfer_await(transfer, out, err);
+}
+
 bool
 object_open(const Bucket *bucket, const char *key, Memory *memory, Object *out, bool *is_hidden,
 			Error *err)
@@ -71,17 +79,17 @@ object_open(const Bucket *bucket, const char *key, Memory *memory, Object *out, 
 	Request request = {bucket, bucket_object_url(bucket, key, memory),
 					   memory_printf(memory, "-%d", TAIL_BYTES), .most_bytes = TAIL_BYTES};
 	const Response *response;
-	Transfer *transfer;
 
 	*is_hidden = false;
 	*out = (Object){bucket, memory_printf(memory, S3_SCHEME "%s/%s", bucket->name, key),
 					.url = request.url};
-	TRY(transfer_start(&request, memory, &transfer, err));
-	TRY(transfer_await(transfer, &response, err));
-	*is_hidden = refusal_hides_key(response);
+	TRY(get(&request, memory, &response, err));
 
-	/* Only an empty object has no last bytes. */
-	TRY(response->status == HTTP_RANGE_NOT_SATISFIABLE || take_tail(out, response, err));
+	/* Amazon says this only of an empty object, but some stores do of any that is shorter. */
+	request.range = NULL;
+	TRY(response->status != HTTP_RANGE_NOT_SATISFIABLE || get(&request, memory, &response, err));
+	*is_hidden = refusal_hides_key(response);
+	TRY(take_tail(out, response, err));
 	out->etag = response->etag;
 	out->tail = out->size > 0 ? response->body.data : "";
 	out->version = hash_version(out, response, memory);
