@@ -54,11 +54,12 @@ List *
 database_table_options(Oid relation, Oid server, List *options)
 {
 	if (!database_is_on_server(server))
-		ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-				errmsg("foreign table \"%s\" needs the option \"path\"", get_rel_name(relation)),
-				errhint("For a table in another database, give server \"%s\" the options \"host\" "
-						"and \"dbname\".",
-						GetForeignServer(server)->servername));
+		ereport(
+			ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+			errmsg("foreign table \"%s\" has no path, and server \"%s\" names no database",
+				   get_rel_name(relation), GetForeignServer(server)->servername),
+			errhint("To read files, give the table the option \"path\". To read another database, "
+					"give the server the options \"host\" and \"dbname\"."));
 	options = with_default(options, "table_name", get_rel_name(relation));
 	return with_default(options, "schema_name", get_namespace_name(get_rel_namespace(relation)));
 }

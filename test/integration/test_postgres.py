@@ -299,3 +299,10 @@ def test_default_names_and_missing_things(local_db, local):
     assert local_db.error(f"SELECT a FROM {local.name}.absent").pgcode == "42P01"
     assert "cannot have both" in str(local_db.error(
         f"CREATE FOREIGN TABLE confused (a int) SERVER {local.name} OPTIONS (table_name 'a', format 'csv')"))
+
+
+@pytest.mark.parametrize("options", ["", "OPTIONS (table_name 'a')"])
+def test_a_table_that_leads_nowhere(local_db, options):
+    local_db.execute(f"BEGIN; CREATE FOREIGN TABLE nowhere (a int) SERVER {local_db.server} {options}")
+    message = local_db.error("TABLE nowhere").diag.message_primary
+    assert message == f'foreign table "nowhere" has no path, and server "{local_db.server}" names no database'

@@ -23,7 +23,8 @@ def create_accounts(source):
     source.table("accounts", "id int, balance bigint", f"SELECT n, 100 FROM generate_series(1, {ACCOUNTS}) n")
     source.execute(f"""
         CREATE INDEX ON accounts (id);
-        CREATE FUNCTION passes() RETURNS bool RETURN pg_advisory_xact_lock_shared({GATE}) IS NOT NULL;
+        CREATE FUNCTION passes() RETURNS bool SET lock_timeout = 0
+            RETURN pg_advisory_xact_lock_shared({GATE}) IS NOT NULL;
         CREATE VIEW gated AS SELECT * FROM accounts WHERE id < {ACCOUNTS} OR passes()""")
     source.foreign_table("gated", "id int, balance bigint")
     return source
@@ -73,11 +74,16 @@ def test_later_scans_and_rescans_see_the_first_snapshot(db, source, pushdown):
     assert db.value("SELECT sum(balance) FROM accounts") == 0
 
 
+def create_their_view(source, table):
+    """`theirs`, which is read through another user mapping, and only when the plan comes to it."""
+    owner = f"owner_of_{source.name}"
+    source.lake.execute(f"""
+        CREATE ROLE {owner} SUPERUSER; CREATE USER MAPPING FOR {owner} SERVER {source.name} OPTIONS (user 'postgres');
+        CREATE VIEW theirs AS TABLE {table}; ALTER VIEW theirs OWNER TO {owner}; SET drill.pushdown = off""")
+
+
 def test_views_of_other_owners_share_the_snapshot(local_db, local):
-    owner = f"owner_of_{local.name}"
-    local_db.execute(f"""
-        CREATE ROLE {owner} SUPERUSER; CREATE USER MAPPING FOR {owner} SERVER {local.name} OPTIONS (user 'postgres');
-        CREATE VIEW theirs AS TABLE accounts; ALTER VIEW theirs OWNER TO {owner}; SET drill.pushdown = off""")
+    create_their_view(local, "accounts")
     with held_up(local, "SELECT sum(balance) FROM gated UNION ALL SELECT sum(balance) FROM theirs") as answer:
         local.execute("UPDATE accounts SET balance = 0")
     assert answer.result() == [(100 * ACCOUNTS,)] * 2
@@ -99,6 +105,48 @@ def test_truncate_never_shortens_an_answer(new_db, mode):
             assert answer.result() == [(ACCOUNTS,), (3000,)]
         else:
             assert isinstance(answer.exception(), psycopg2.errors.LockNotAvailable)
+
+
+def test_a_table_that_is_reloaded_before_its_lock_is_an_error(local_db, local):
+    local.table("reloaded", "a int", [(1,)])
+    create_their_view(local, "reloaded")
+    with held_up(local, "SELECT count(*) FROM gated UNION ALL SELECT count(*) FROM theirs") as answer:
+        local.execute("TRUNCATE reloaded; INSERT INTO reloaded VALUES (2)")
+    assert isinstance(answer.exception(), psycopg2.errors.SerializationFailure)
+    local_db.execute("DROP VIEW theirs")
+
+
+@pytest.mark.parametrize("name", ["part", "whole", "seen"])
+def test_a_reload_never_looks_empty_to_a_role_that_cannot_lock(local_db, local, name):
+    reader = f"reader_of_{local.name}"
+    local.execute(f"""
+        CREATE TABLE whole (a int) PARTITION BY LIST (a); CREATE TABLE part PARTITION OF whole DEFAULT;
+        CREATE VIEW seen AS TABLE whole; INSERT INTO whole VALUES (1); CREATE ROLE {reader} LOGIN;
+        GRANT USAGE ON SCHEMA {local.name} TO {reader}; GRANT SELECT (a) ON {name} TO {reader}""")
+    local_db.execute(f"ALTER USER MAPPING FOR CURRENT_USER SERVER {local.name} OPTIONS (SET user '{reader}')")
+    local.foreign_table("reloaded", "a int", name)
+    local_db.execute("BEGIN; DECLARE c CURSOR FOR TABLE reloaded")
+    with ThreadPoolExecutor(1) as pool, closing(local.connect()) as loader:
+        loader.cursor().execute("BEGIN; TRUNCATE part; INSERT INTO part VALUES (2)")
+        answer = pool.submit(local_db.execute, "FETCH ALL c")
+        wait_until(lambda: answer.done() or local.backends("wait_event = 'relation'"), "the query to wait")
+        loader.cursor().execute("COMMIT")
+    assert answer.result() == [(2,)]
+
+
+@pytest.mark.parametrize("parent, attachment", [
+    ("(a int) PARTITION BY LIST (a); CREATE TABLE first PARTITION OF parent FOR VALUES IN (1)",
+     "parent ATTACH PARTITION second FOR VALUES IN (2)"),
+    ("(a int)", "second INHERIT parent"),
+], ids=["partition", "child"])
+def test_a_member_that_is_attached_meanwhile_is_not_read(local_db, local, parent, attachment):
+    local.execute(f"CREATE TABLE parent {parent}; INSERT INTO parent VALUES (1); CREATE TABLE second AS SELECT 2 a")
+    local.foreign_table("parent", "a int")
+    local_db.execute("SET drill.pushdown = off")
+    with held_up(local, "SELECT count(*) FROM gated UNION ALL SELECT sum(a) FROM parent") as answer:
+        local.execute(f"ALTER TABLE {attachment}")
+    assert answer.result() == [(ACCOUNTS,), (1,)]
+    assert local_db.value("SELECT sum(a) FROM parent") == 3
 
 
 def test_a_cancel_reaches_the_source(db, source):

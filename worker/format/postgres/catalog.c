@@ -9,7 +9,6 @@
 
 #include "format/postgres/sql.h"
 
-#define ERROR_SERIALIZATION "40001"
 #define ERROR_NO_SUCH_SCHEMA "HV00Q"
 
 /* An older source would read the whole table for each range. */
@@ -151,12 +150,10 @@ catalog_describe(Link *link, const Drill__RemoteName *name, Arena *arena, Drill_
 	const PGresult *rows;
 	int row = 0;
 
-	TRY(link_query(link,
-				   sql_format(arena, "SELECT FROM %s WHERE false;" COLUMNS_SQL, qualified,
-							  sql_format(arena, "c.oid = %s", id)),
+	TRY(link_query(link, sql_format(arena, COLUMNS_SQL, sql_format(arena, "c.oid = %s", id)),
 				   COLUMNS_WIDTH, arena, &rows, err));
 	if (PQntuples(rows) == 0)
-		return error_set(err, ERROR_SERIALIZATION,
+		return error_set(err, ERROR_SOURCE_CHANGED,
 						 "table %s of server \"%s\" is newer than the query", qualified,
 						 link->server);
 	*out = table_at(rows, &row, name->schema, false, arena);

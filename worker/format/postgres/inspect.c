@@ -4,11 +4,15 @@
  */
 #include "format/postgres/inspect.h"
 
+#include <string.h>
+
 #include "base/pool.h"
 #include "format/postgres/catalog.h"
 #include "format/postgres/session.h"
 #include "format/postgres/snapshot.h"
 #include "format/postgres/statistics.h"
+
+#define MOST_SNAPSHOTS 3
 
 static bool
 answer(Link *link, const Drill__InspectRequest *request, Arena *arena, Drill__InspectReply *reply,
@@ -31,24 +35,37 @@ answer(Link *link, const Drill__InspectRequest *request, Arena *arena, Drill__In
 	}
 }
 
+static bool
+connect_and_answer(const Drill__InspectRequest *request, const atomic_bool *stopped, Memory *memory,
+				   Drill__InspectReply *reply, Error *err)
+{
+	Arena arena = {.memory = memory};
+	Link *link = NULL;
+	bool answered =
+		link_open(request->scan, stopped, &link, err) && answer(link, request, &arena, reply, err);
+
+	if (answered && link->holds_snapshot)
+		session_adopt(session_enter_for(request->scan->database->session, memory), link);
+	else
+		link_close(link);
+	return answered;
+}
+
+/* A snapshot that proves too old is taken anew, unless it is another hold's. */
 bool
 postgres_inspect(const Drill__InspectRequest *request, const atomic_bool *stopped, Memory *memory,
 				 Drill__InspectReply *reply, Error *err)
 {
 	const Drill__Database *database = request->scan->database;
-	Arena arena = {.memory = memory};
+	int tries = database->snapshot ? 1 : MOST_SNAPSHOTS;
 	bool answered;
-	Link *link = NULL;
 
 	if (database->n_tables == 0)
 		return error_bad_plan(err, "a question about no table");
 	pool_step_aside();
-	answered =
-		link_open(request->scan, stopped, &link, err) && answer(link, request, &arena, reply, err);
-	if (answered && link->holds_snapshot)
-		session_adopt(session_enter_for(database->session, memory), link);
-	else
-		link_close(link);
+	do
+		answered = connect_and_answer(request, stopped, memory, reply, err);
+	while (!answered && strcmp(err->sqlstate, ERROR_SOURCE_CHANGED) == 0 && --tries > 0);
 	pool_step_back();
 	return answered;
 }

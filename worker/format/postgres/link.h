@@ -14,6 +14,9 @@
 #include "base/arena.h"
 #include "proto/table.pb-c.h"
 
+/* The source has changed in a way that the snapshot does not hide. */
+#define ERROR_SOURCE_CHANGED "40001"
+
 typedef struct Link
 {
 	PGconn *connection;

@@ -34,25 +34,21 @@ ranges_count(const RemoteQuery *query)
 	return (uint32_t) MAX(MIN(MIN(wanted, table->blocks / query->parts), MOST_RANGES), 1);
 }
 
-/* A partition that is attached meanwhile would otherwise show in the later ranges alone. */
 static const char *
-select_sql(const RemoteQuery *query, const char *blocks, Arena *arena)
+select_sql(const RemoteQuery *query, bool is_only, const char *rows, Arena *arena)
 {
 	const Drill__RemoteTable *table = query->database->tables[0];
-	const char *filter = deparse_both(arena, query->filter, blocks);
+	const char *filter = deparse_both(arena, query->filter, rows);
 
-	if (blocks && table->members)
-		filter = sql_format(arena, "%s AND tableoid = ANY (%s::oid[])", filter,
-							sql_literal(arena, table->members));
 	return sql_format(arena, "SELECT %s%sFROM %s%s%s%s", query->columns, *query->columns ? " " : "",
-					  blocks && !table->members ? "ONLY " : "", sql_qualified(arena, table->name),
+					  is_only ? "ONLY " : "", sql_qualified(arena, table->name),
 					  filter ? " WHERE " : "", filter ? filter : "");
 }
 
 const char *
 ranges_whole_sql(const RemoteQuery *query, Arena *arena)
 {
-	return select_sql(query, NULL, arena);
+	return select_sql(query, false, NULL, arena);
 }
 
 /* Parts meet at the same blocks however many ranges each has. */
@@ -66,17 +62,23 @@ range_start(const RemoteQuery *query, uint32_t range, uint32_t count)
 	return first + (end - first) * range / count;
 }
 
+/* The snapshot does not hide a member that is attached meanwhile, so the query must. */
 const char *
 ranges_copy_sql(const RemoteQuery *query, uint32_t range, uint32_t count, Arena *arena)
 {
 	const Drill__Database *database = query->database;
-	const char *blocks = NULL;
+	const Drill__RemoteTable *table = database->tables[0];
+	const char *rows = NULL;
 
 	if (is_divisible(database) && (query->parts > 1 || count > 1))
-		blocks = sql_format(arena, "ctid >= '(%" PRIu64 ",0)' AND ctid < '(%" PRIu64 ",0)'",
-							range_start(query, range, count), range_start(query, range + 1, count));
+		rows = sql_format(arena, "ctid >= '(%" PRIu64 ",0)' AND ctid < '(%" PRIu64 ",0)'",
+						  range_start(query, range, count), range_start(query, range + 1, count));
+	if (table->members)
+		rows = deparse_both(
+			arena, rows,
+			sql_format(arena, "tableoid = ANY (%s::oid[])", sql_literal(arena, table->members)));
 	return sql_format(arena, "COPY (%s) TO STDOUT (FORMAT binary)",
-					  select_sql(query, blocks, arena));
+					  select_sql(query, table->has_blocks && !table->members, rows, arena));
 }
 
 /* From a line such as "Seq Scan on t  (cost=0.00..35.50 rows=2550 width=4)". */

@@ -20,9 +20,15 @@
 
 #define SERVER_START "extract(epoch FROM pg_postmaster_start_time())"
 
+/* The snapshot sees pg_class as it was, and the function as it is.  Some catalogs have a 0. */
+#define REWRITTEN_SQL                                                                              \
+	"SELECT c.oid::regclass FROM pg_locks JOIN pg_class c ON c.oid = relation"                     \
+	" WHERE pid = pg_backend_pid() AND relkind = 'r'"                                              \
+	" AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))"
+
 /*
  * LOCK takes no snapshot, but refuses some kinds of table, and roles that may
- * read only some columns.  Describing locks those, and reports real faults.
+ * read only some columns.  lock_late takes those, and reports real faults.
  */
 static bool
 lock_tables(Link *link, const Drill__Database *database, Arena *arena,
@@ -43,6 +49,26 @@ lock_tables(Link *link, const Drill__Database *database, Arena *arena,
 				link_run(link, "ROLLBACK TO s; RELEASE s", err));
 	}
 	return true;
+}
+
+/* A table that was truncated or rewritten after the snapshot was taken looks empty to it. */
+static bool
+lock_late(Link *link, const Drill__Database *database, Arena *arena, Error *err)
+{
+	const PGresult *rewritten;
+
+	for (size_t i = 0; i < database->n_tables; i++)
+		TRY(link_run(link,
+					 sql_format(arena, "SELECT FROM %s LIMIT 0",
+								sql_qualified(arena, database->tables[i]->name)),
+					 err));
+	TRY(link_query(link, REWRITTEN_SQL, 1, arena, &rewritten, err));
+	if (PQntuples(rewritten) == 0)
+		return true;
+	error_write(err, ERROR_SOURCE_CHANGED,
+				"table %s of server \"%s\" was truncated or rewritten during the query",
+				PQgetvalue(rewritten, 0, 0), link->server);
+	return error_hint(err, "Run the query again.");
 }
 
 static char *
@@ -100,6 +126,8 @@ snapshot_hold(Link *link, const Drill__Database *database, Arena *arena, Drill__
 	if (database->snapshot)
 		TRY(import(link, database->snapshot, arena, err));
 	TRY(export(link, arena, reply->snapshot, err));
+	if (database->snapshot || reply->snapshot->n_locked < database->n_tables)
+		TRY(lock_late(link, database, arena, err));
 
 	reply->n_remote_tables = database->n_tables;
 	reply->remote_tables = ARENA_NEW(arena, Drill__RemoteTable *, database->n_tables);
