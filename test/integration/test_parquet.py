@@ -310,5 +310,18 @@ def test_fewer_threads_read_huge_pages(new_db, new_cluster, folder):
     db = new_db("bytewise", "hash", new_cluster(1, options=["--threads=6"]))
     attach(db, folder, types.STRING, [f"{n:05}" * 20_000 for n in range(1200)], dictionary=False, row_group_rows=200,
            page_rows=200, compression="zstd", statistics=False)
-    db.execute("SET drill.query_memory = '48MB'; SET drill.cache = off")
+    db.execute("SET drill.query_memory = '36MB'; SET drill.cache = off")
     assert db.execute("SELECT max(length(c)), count(c) FROM t") == [(100_000, 1200)]
+
+
+def test_fewer_threads_read_many_columns(cluster_db, folder):
+    """A page of each column comes to 20 MB."""
+    names = [f"c{n}" for n in range(20)]
+    first = parquet.write(folder / "0.parquet", [Column(name, types.STRING) for name in names],
+                          [["x" * 200] * 20] * 5000, dictionary=False, page_rows=5000, compression="zstd",
+                          statistics=False)
+    for number in range(1, 24):
+        (folder / f"{number}.parquet").hardlink_to(first)
+    cluster_db.foreign_table("t", ", ".join(f"{name} text" for name in names), folder)
+    cluster_db.execute("SET drill.query_memory = '36MB'; SET drill.cache = off")
+    assert cluster_db.value(f"SELECT sum({' + '.join(f'length({name})' for name in names)}) FROM t") == 24 * 5000 * 4000

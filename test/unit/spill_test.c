@@ -144,6 +144,31 @@ a_query_that_may_not_spill_is_never_told_to(void **state)
 	memory_destroy(query);
 }
 
+static void
+a_small_limit_allows_few_lanes(void **state)
+{
+	Memory *worker = memory_create(NULL, "worker", 256 * MEGABYTE);
+
+	assert_int_equal(budget_lanes(create_query(worker, MEGABYTE, 0), 64), 2);
+	assert_int_equal(budget_lanes(create_query(worker, MEGABYTE, 0), 1), 1);
+	assert_int_equal(budget_lanes(create_query(worker, 128 * MEGABYTE, 0), 64), 4);
+	assert_int_equal(budget_lanes(create_query(worker, MEMORY_UNLIMITED, 0), 64), 8);
+	memory_destroy(worker);
+}
+
+static void
+buffers_get_half_of_what_tables_leave(void **state)
+{
+	Memory *query = create_query(NULL, 100 * MEGABYTE, 0);
+	Memory *scan = create_operator(query);
+
+	memory_promise(scan, 10 * MEGABYTE);
+	assert_int_equal(budget_buffer_room(scan), 50 * MEGABYTE);
+	memory_promise(create_operator(query), 60 * MEGABYTE);
+	assert_int_equal(budget_buffer_room(scan), 20 * MEGABYTE);
+	memory_destroy(query);
+}
+
 int
 main(void)
 {
@@ -153,6 +178,8 @@ main(void)
 		cmocka_unit_test(an_operator_leaves_room_for_the_next),
 		cmocka_unit_test(what_others_hold_or_are_promised_counts_and_a_cache_does_not),
 		cmocka_unit_test(a_query_that_may_not_spill_is_never_told_to),
+		cmocka_unit_test(a_small_limit_allows_few_lanes),
+		cmocka_unit_test(buffers_get_half_of_what_tables_leave),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

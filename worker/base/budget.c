@@ -6,11 +6,22 @@
 
 #include <stdint.h>
 
+#define BYTES_PER_LANE ((size_t) 32 << 20)
+#define LEAST_LANES 2
+
 void
 budget_set(Memory *query, size_t limit)
 {
 	memory_set_target(query, limit);
 	memory_set_limit(query, MAX(limit, BUDGET_LEAST_LIMIT));
+}
+
+int
+budget_lanes(const Memory *query, int threads)
+{
+	size_t affordable = memory_limit(query) / BYTES_PER_LANE;
+
+	return (int) MIN(MAX(affordable, LEAST_LANES), (size_t) threads);
 }
 
 /*
@@ -46,6 +57,22 @@ budget_room(const Memory *memory)
 		room = MIN(room, under);
 	}
 	return MAX(room, BUDGET_LEAST_ROOM);
+}
+
+size_t
+budget_buffer_room(const Memory *memory)
+{
+	size_t own = memory_load(memory).committed;
+	size_t left = MEMORY_UNLIMITED;
+
+	for (const Memory *above = memory; above; above = memory_parent(above))
+	{
+		MemoryLoad load = memory_load(above);
+		size_t others = load.committed - MIN(load.committed, own);
+
+		left = MIN(left, load.limit - MIN(load.limit, others));
+	}
+	return left / 2;
 }
 
 bool

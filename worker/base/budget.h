@@ -7,7 +7,7 @@
  * and never all of it: a table that stays, as a join's does, leaves room for the
  * next operator, and those that grow at once end with equal shares.
  *
- * Both functions cost a few loads, and are meant to be called once per batch.
+ * The functions cost a few loads, and are meant to be called once per batch.
  * An account stands for all of its lanes.
  */
 #ifndef DRILL_BUDGET_H
@@ -25,10 +25,19 @@
 void budget_set(Memory *query, size_t limit);
 
 /*
+ * On how many of so many threads a query should run.  Each lane has buffers in
+ * every operator that no spilling frees, so a small limit allows fewer.
+ */
+int budget_lanes(const Memory *query, int threads);
+
+/*
  * The most that the account should hold at its peak, what it has now included.
  * MEMORY_UNLIMITED if its query may not spill.
  */
 size_t budget_room(const Memory *memory);
+
+/* The same for buffers that cannot spill, but that the account can do with fewer of. */
+size_t budget_buffer_room(const Memory *memory);
 
 /*
  * Whether the account should spill, given that it would need extra bytes beyond

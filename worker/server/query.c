@@ -100,7 +100,7 @@ start_fragments(Job *job, Error *err)
 {
 	FragmentSetup setup = {
 		.memory = job->memory,
-		.lanes = pool_threads(),
+		.lanes = budget_lanes(job->memory, pool_threads()),
 		.workload = &job->ticket.workload,
 		.access = &job->options->access,
 		.finished = fragment_finished,

@@ -26,6 +26,9 @@
 /* Common writers look at the size of a page only after so many values. */
 #define LEAST_PAGE_VALUES 1024
 
+/* They end it at a megabyte, and a reader has it both as stored and decompressed. */
+#define USUAL_PAGE_BYTES (2 << 20)
+
 typedef struct ParquetSource
 {
 	Source source;
@@ -102,9 +105,10 @@ estimate_page_bytes(const ParquetSource *source, uint32_t column_count)
 					&source->portions[i].group->chunks[binding->leaves[leaf].number];
 				double size =
 					(double) MAX(chunk->uncompressed_size, 0) + (double) chunk->pages.size;
-
-				bytes +=
+				double least =
 					size * LEAST_PAGE_VALUES / (double) MAX(chunk->value_count, LEAST_PAGE_VALUES);
+
+				bytes += MAX(least, MIN(size, USUAL_PAGE_BYTES));
 			}
 		most = MAX(most, bytes);
 	}

@@ -7,6 +7,7 @@
  */
 #include <stdatomic.h>
 
+#include "base/budget.h"
 #include "format/cache/cache.h"
 #include "format/reject.h"
 #include "operator/runtime_filter.h"
@@ -54,7 +55,6 @@ typedef struct Scan
 	ScanLane *lanes;
 
 	/* For readers that hold much: what they may take together, and have taken. */
-	size_t room;
 	atomic_size_t room_taken;
 } Scan;
 
@@ -211,15 +211,16 @@ read_window(Operator *self, int lane_number, Batch *out, Error *err)
  * so a lane keeps its room to the end, and only a lane that has none waits.
  */
 static bool
-take_room(Scan *scan, ScanLane *lane)
+take_room(const Operator *self, ScanLane *lane)
 {
+	Scan *scan = self->state;
 	size_t bytes = lane->claim.file->source->reader_bytes;
 	size_t taken = scan->room_taken;
 
 	if (bytes <= lane->room)
 		return true;
 	do
-		if (lane->room == 0 && taken > 0 && taken + bytes > scan->room)
+		if (lane->room == 0 && taken > 0 && taken + bytes > budget_buffer_room(self->memory))
 			return false;
 	while (!atomic_compare_exchange_weak(&scan->room_taken, &taken, taken + bytes - lane->room));
 	lane->room = bytes;
@@ -260,7 +261,7 @@ scan_next(Operator *self, int lane_number, Batch *out, Error *err)
 				return progress;
 			if (!lane->claim.file)
 				continue;
-			lane->is_waiting = !take_room(scan, lane);
+			lane->is_waiting = !take_room(self, lane);
 			if (lane->is_waiting)
 				return PROGRESS_WAIT;
 			TRY(start_morsel(self, lane, err));
@@ -305,7 +306,6 @@ scan_create(Operator *self, Error *err)
 		return remote_scan_create(self, table, scan->sieve, err);
 	scan->bounds = ARENA_NEW(&arena, ColumnBound, table->width);
 	scan->bound_count = bounds_derive(table, &arena, scan->bounds);
-	scan->room = memory_limit(self->memory) / 2;
 	scan->queue = queue_create(self, table);
 	scan->foresight.memory = scan->foresight.window.arena.memory = self->memory;
 	if (folder_path_is_remote(table->message->path))
