@@ -314,14 +314,16 @@ def test_fewer_threads_read_huge_pages(new_db, new_cluster, folder):
     assert db.execute("SELECT max(length(c)), count(c) FROM t") == [(100_000, 1200)]
 
 
-def test_fewer_threads_read_many_columns(cluster_db, folder):
+@pytest.mark.parametrize("writer, columns", [("any", 20), ("DuckDB version v1.5.1", 2)])
+def test_fewer_threads_read_many_columns_or_whole_chunks(cluster_db, folder, writer, columns):
     """A page of each column comes to 20 MB."""
-    names = [f"c{n}" for n in range(20)]
+    names = [f"c{n}" for n in range(columns)]
+    rows = 100_000 // columns
     first = parquet.write(folder / "0.parquet", [Column(name, types.STRING) for name in names],
-                          [["x" * 200] * 20] * 5000, dictionary=False, page_rows=5000, compression="zstd",
-                          statistics=False)
+                          [["x" * 200] * columns] * rows, dictionary=False, page_rows=rows, row_group_rows=rows,
+                          compression="zstd", statistics=False, edit_footer=lambda footer: footer.update({6: writer}))
     for number in range(1, 24):
         (folder / f"{number}.parquet").hardlink_to(first)
     cluster_db.foreign_table("t", ", ".join(f"{name} text" for name in names), folder)
     cluster_db.execute("SET drill.query_memory = '36MB'; SET drill.cache = off")
-    assert cluster_db.value(f"SELECT sum({' + '.join(f'length({name})' for name in names)}) FROM t") == 24 * 5000 * 4000
+    assert cluster_db.value(f"SELECT sum({' + '.join(f'length({name})' for name in names)}) FROM t") == 480_000_000

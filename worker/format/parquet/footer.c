@@ -254,6 +254,12 @@ parse_column_orders(Thrift *thrift, ThriftField list, Schema *schema)
 	}
 }
 
+static bool
+writer_is(Bytes writer, const char *start)
+{
+	return bytes_size(writer) >= strlen(start) && memcmp(writer.next, start, strlen(start)) == 0;
+}
+
 /* Arrow's C++ writer compared decimals stored as bytes wrongly before version 4. */
 static bool
 writer_misorders_decimals(Bytes writer)
@@ -265,10 +271,16 @@ writer_misorders_decimals(Bytes writer)
 	};
 
 	for (size_t i = 0; i < LENGTH_OF(names); i++)
-		if (bytes_size(writer) >= strlen(names[i]) &&
-			memcmp(writer.next, names[i], strlen(names[i])) == 0)
+		if (writer_is(writer, names[i]))
 			return true;
 	return false;
+}
+
+static void
+note_writer(Footer *footer, Bytes writer)
+{
+	footer->misorders_decimals = writer_misorders_decimals(writer);
+	footer->has_whole_chunk_pages = writer_is(writer, "DuckDB");
 }
 
 static bool
@@ -281,7 +293,7 @@ parse_footer(Thrift *thrift, Arena *arena, Footer *footer, Error *err)
 		else if (field.id == 4 && footer->schema.leaves)
 			TRY(parse_row_groups(thrift, field, arena, footer, err));
 		else if (field.id == 6)
-			footer->misorders_decimals = writer_misorders_decimals(thrift_binary(thrift, field));
+			note_writer(footer, thrift_binary(thrift, field));
 		else if (field.id == 7)
 			parse_column_orders(thrift, field, &footer->schema);
 		else

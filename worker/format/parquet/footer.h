@@ -85,6 +85,7 @@ typedef struct Footer
 	uint32_t row_group_count;
 	uint64_t data_end; /* where the footer starts */
 	bool misorders_decimals;
+	bool has_whole_chunk_pages; /* its writer seldom starts a second page */
 } Footer;
 
 /* Finds or reads the footer, and keeps it until user is destroyed. */

@@ -87,6 +87,15 @@ parquet_describe(const File *file, const ReadRequest *request, bool infer, Memor
 	return describe_file(file, infer, memory, out, err) || name_place(file, NULL, err);
 }
 
+static double
+estimate_page(const Footer *footer, const Chunk *chunk)
+{
+	double size = (double) MAX(chunk->uncompressed_size, 0) + (double) chunk->pages.size;
+	double least = size * LEAST_PAGE_VALUES / (double) MAX(chunk->value_count, LEAST_PAGE_VALUES);
+
+	return footer->has_whole_chunk_pages ? size : MAX(least, MIN(size, USUAL_PAGE_BYTES));
+}
+
 /* A page is decompressed whole, and one of long values can take hundreds of megabytes. */
 static size_t
 estimate_page_bytes(const ParquetSource *source, uint32_t column_count)
@@ -100,16 +109,9 @@ estimate_page_bytes(const ParquetSource *source, uint32_t column_count)
 		for (const Binding *binding = source->bindings; binding < source->bindings + column_count;
 			 binding++)
 			for (uint32_t leaf = 0; leaf < binding->leaf_count; leaf++)
-			{
-				const Chunk *chunk =
-					&source->portions[i].group->chunks[binding->leaves[leaf].number];
-				double size =
-					(double) MAX(chunk->uncompressed_size, 0) + (double) chunk->pages.size;
-				double least =
-					size * LEAST_PAGE_VALUES / (double) MAX(chunk->value_count, LEAST_PAGE_VALUES);
-
-				bytes += MAX(least, MIN(size, USUAL_PAGE_BYTES));
-			}
+				bytes += estimate_page(
+					source->footer,
+					&source->portions[i].group->chunks[binding->leaves[leaf].number]);
 		most = MAX(most, bytes);
 	}
 	return most > WINDOW_BYTES ? (size_t) MIN(most, (double) UINT32_MAX) : 0;
