@@ -109,9 +109,9 @@ estimate_page_bytes(const ParquetSource *source, uint32_t column_count)
 		for (const Binding *binding = source->bindings; binding < source->bindings + column_count;
 			 binding++)
 			for (uint32_t leaf = 0; leaf < binding->leaf_count; leaf++)
-				bytes += estimate_page(
-					source->footer,
-					&source->portions[i].group->chunks[binding->leaves[leaf].number]);
+				bytes +=
+					estimate_page(source->footer,
+								  &source->portions[i].group->chunks[binding->leaves[leaf].number]);
 		most = MAX(most, bytes);
 	}
 	return most > WINDOW_BYTES ? (size_t) MIN(most, (double) UINT32_MAX) : 0;

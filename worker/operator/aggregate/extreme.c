@@ -107,10 +107,19 @@ word_finish(const Finish *finish, Vector *out, Error *err)
 	for (uint32_t i = 0; i < finish->count; i++)
 	{
 		const FoldedWord *state = STATE_AT(FoldedWord, finish->states, i);
-		Cell cell =
-			ordinal_to_cell(state->has_rows ? (int64_t) (state->word ^ flip) : 0, out->layout);
+		int64_t ordinal = state->has_rows ? (int64_t) (state->word ^ flip) : 0;
 
-		finish_store(out, i, &cell);
+		/* A window finishes a state for each row, and most are of these layouts. */
+		if (out->layout == LAYOUT_INT64)
+			((int64_t *) out->values)[i] = ordinal;
+		else if (out->layout == LAYOUT_INT32)
+			((int32_t *) out->values)[i] = (int32_t) ordinal;
+		else
+		{
+			Cell cell = ordinal_to_cell(ordinal, out->layout);
+
+			finish_store(out, i, &cell);
+		}
 		out->nulls[i] = !state->has_rows;
 	}
 	return true;

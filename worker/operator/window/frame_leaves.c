@@ -7,6 +7,21 @@
 /* Where frames are so close, a leaf for each row costs less than finding the cuts. */
 #define MOST_ROWS_PER_FRAME 2
 
+/* As with most ROWS frames and unique keys, each row has a frame of its own, and none is empty. */
+static bool
+frames_all_differ(const Frame *frame, const Stretch *stretch)
+{
+	const Spans spans = stretch->frames[0];
+
+	if (frame_part_count(frame) > 1 || spans.starts[0] >= spans.ends[0])
+		return false;
+	for (size_t i = 1, end = stretch->count; i < end; i++)
+		if (spans.starts[i] >= spans.ends[i] ||
+			(spans.ends[i] == spans.ends[i - 1] && spans.starts[i] == spans.starts[i - 1]))
+			return false;
+	return true;
+}
+
 /* Lists the rows whose frame may differ from the one before, and gives each row its place in that list. */
 static uint32_t
 list_new_frames(const Frame *frame, const Stretch *stretch, uint32_t *restrict rows,
@@ -47,6 +62,20 @@ list_frames_with_rows(Spans all, const uint32_t *rows, uint32_t count, Arena *ar
 	return (Leaves){.frame_count = listed, .frames = frames, .spans = {starts, ends}};
 }
 
+static Leaves
+list_all_frames(Spans all, uint32_t count, Arena *arena)
+{
+	size_t bytes = count * sizeof(uint32_t);
+	uint32_t *frames = arena_take(arena, bytes);
+
+	for (uint32_t i = 0; i < count; i++)
+		frames[i] = i;
+	return (Leaves){.frame_count = count,
+					.frames = frames,
+					.spans = {memcpy(arena_take(arena, bytes), all.starts, bytes),
+							  memcpy(arena_take(arena, bytes), all.ends, bytes)}};
+}
+
 static void
 cut_at_each_row(Leaves *leaves)
 {
@@ -85,20 +114,38 @@ cut_at_edges(Leaves *leaves, Arena *arena)
 	leaves->count = leaf;
 }
 
+static FrameLeaves
+list_frames(const Frame *frame, const Stretch *stretch)
+{
+	Arena *arena = stretch->arena;
+	FrameLeaves out = {.frame_count = stretch->count};
+	uint32_t *rows;
+
+	if (frames_all_differ(frame, stretch))
+	{
+		out.parts[0] = list_all_frames(stretch->frames[0], stretch->count, arena);
+		out.frames = out.parts[0].frames;
+		return out;
+	}
+	rows = ARENA_NEW(arena, uint32_t, stretch->count);
+	out.frames = ARENA_NEW(arena, uint32_t, stretch->count);
+	out.frame_count = list_new_frames(frame, stretch, rows, out.frames);
+	for (int part = 0; part < frame_part_count(frame); part++)
+		out.parts[part] =
+			list_frames_with_rows(stretch->frames[part], rows, out.frame_count, arena);
+	return out;
+}
+
 FrameLeaves
 frame_leaves_cut(const Frame *frame, const Stretch *stretch)
 {
-	uint32_t *rows = ARENA_NEW(stretch->arena, uint32_t, stretch->count);
-	FrameLeaves out = {.frames = ARENA_NEW(stretch->arena, uint32_t, stretch->count)};
+	FrameLeaves out = list_frames(frame, stretch);
 
-	out.frame_count = list_new_frames(frame, stretch, rows, out.frames);
 	for (int part = 0; part < frame_part_count(frame); part++)
 	{
 		Leaves *leaves = &out.parts[part];
 		uint32_t span;
 
-		*leaves =
-			list_frames_with_rows(stretch->frames[part], rows, out.frame_count, stretch->arena);
 		if (leaves->frame_count == 0)
 			continue;
 		leaves->first_position = leaves->spans.starts[0];
