@@ -7,6 +7,8 @@
 
 #include "proto/message.h"
 
+ProtobufCAllocator *message_allocator;
+
 Drill__Envelope
 envelope_create(Drill__MessageKind kind, uint64_t query_id)
 {
@@ -137,7 +139,7 @@ message_receive(void *socket, bool routed, Message *out)
 		size_t size = zmq_msg_size(part);
 
 		if (position == envelope_position)
-			out->envelope = drill__envelope__unpack(NULL, size, zmq_msg_data(part));
+			out->envelope = drill__envelope__unpack(message_allocator, size, zmq_msg_data(part));
 		else if (position < envelope_position && size == sizeof out->client)
 			memcpy(&out->client, zmq_msg_data(part), size);
 		position++;
@@ -154,6 +156,6 @@ message_receive(void *socket, bool routed, Message *out)
 void
 message_close(Message *message)
 {
-	drill__envelope__free_unpacked(message->envelope, NULL);
+	drill__envelope__free_unpacked(message->envelope, message_allocator);
 	zmq_msg_close(&message->body);
 }

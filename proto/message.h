@@ -68,6 +68,9 @@ void packet_close(Packet *packet);
 /* Closes the packet.  A worker's socket needs the client; for others it is null. */
 bool packet_send(Packet *packet, void *socket, const ClientId *client);
 
+/* For the envelopes that are received.  Null, as at first, means malloc. */
+extern ProtobufCAllocator *message_allocator;
+
 /* routed: the socket is a worker's, which tells who sent each message. */
 Receipt message_receive(void *socket, bool routed, Message *out);
 void message_close(Message *message);

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "base/pages.h"
+#include "base/reserve.h"
 
 /* Far above any machine, and far below where sums of sizes wrap. */
 #define MOST_BLOCK_SIZE ((size_t) 1 << 46)
@@ -50,6 +51,7 @@ struct Memory
 	atomic_size_t limit;
 	atomic_size_t used;
 	atomic_size_t peak;
+	atomic_bool has_borrowed; /* from the reserve, for it or one below it; never the topmost */
 
 	atomic_size_t target;
 	atomic_size_t reclaimable;
@@ -142,11 +144,15 @@ has_room(const Memory *memory, size_t size, Error *err)
 	return true;
 }
 
-static void *
-block_create(Memory *memory, size_t size, bool zeroed)
+static size_t
+whole_size(size_t size)
 {
-	size_t whole = sizeof(Block) + size + MEMORY_SLACK;
-	Pages pages = pages_get(whole, zeroed);
+	return sizeof(Block) + size + MEMORY_SLACK;
+}
+
+static void *
+block_adopt(Memory *memory, Pages pages, size_t whole)
+{
 	Block *block = pages.start;
 
 	if (!block)
@@ -165,7 +171,7 @@ block_create_checked(Memory *memory, size_t size, bool zeroed, Error *err)
 	if (size <= MOST_BLOCK_SIZE)
 	{
 		TRY(has_room(memory, size, err));
-		block = block_create(memory, size, zeroed);
+		block = block_adopt(memory, pages_get(whole_size(size), zeroed), whole_size(size));
 	}
 	if (!block)
 	{
@@ -175,22 +181,26 @@ block_create_checked(Memory *memory, size_t size, bool zeroed, Error *err)
 	return block;
 }
 
-/* Only small requests come here; a process that cannot have those cannot report an error either. */
+/* A refused block comes from the reserve, and memory_check then ends the query that took it. */
 static void *
-or_abort(void *block)
+block_create_surely(Memory *memory, size_t size, bool zeroed)
 {
-	if (!block)
+	size_t whole = whole_size(size);
+	Pages pages = pages_get(whole, zeroed);
+
+	if (UNLIKELY(!pages.start))
 	{
-		fputs("drill-worker: the system is out of memory\n", stderr);
-		abort();
+		pages = (Pages){.start = memset(reserve_borrow(whole), 0, whole)};
+		for (Memory *debtor = memory; debtor->parent; debtor = debtor->parent)
+			debtor->has_borrowed = true;
 	}
-	return block;
+	return block_adopt(memory, pages, whole);
 }
 
 Memory *
 memory_create(Memory *parent, const char *name, size_t limit)
 {
-	Memory *memory = or_abort(calloc(1, sizeof *memory));
+	Memory *memory = memset(reserve_alloc(sizeof *memory), 0, sizeof *memory);
 
 	memory->parent = parent;
 	memory->name = name;
@@ -236,7 +246,7 @@ free_tree(Memory *memory)
 		pages_put(((Block *) block)->pages);
 	}
 	pthread_mutex_destroy(&memory->lock);
-	free(memory);
+	reserve_free(memory);
 	return used;
 }
 
@@ -281,13 +291,13 @@ memory_alloc_zeroed(Memory *memory, size_t size, Error *err)
 void *
 memory_take(Memory *memory, size_t size)
 {
-	return or_abort(block_create(memory, size, true));
+	return block_create_surely(memory, size, true);
 }
 
 void *
 memory_take_unzeroed(Memory *memory, size_t size)
 {
-	return or_abort(block_create(memory, size, false));
+	return block_create_surely(memory, size, false);
 }
 
 char *
@@ -329,6 +339,12 @@ memory_free(void *block)
 bool
 memory_check(const Memory *memory, Error *err)
 {
+	for (const Memory *debtor = memory; debtor; debtor = debtor->parent)
+		if (UNLIKELY(debtor->has_borrowed))
+		{
+			error_write(err, ERROR_OUT_OF_MEMORY, "out of memory on a worker");
+			return error_detail(err, "The system refused a request.");
+		}
 	return has_room(memory, 0, err);
 }
 

@@ -32,7 +32,7 @@ void memory_on_destroy(Memory *memory, void (*release)(void *), void *argument);
 MUST_CHECK void *memory_alloc(Memory *memory, size_t size, Error *err);
 MUST_CHECK void *memory_alloc_zeroed(Memory *memory, size_t size, Error *err);
 
-/* For sizes that the plan or BATCH_ROWS bounds.  Zeroed, and charged even past a limit. */
+/* For sizes that the plan or BATCH_ROWS bounds.  Zeroed; may pass a limit, or use the reserve. */
 void *memory_take(Memory *memory, size_t size) __attribute__((returns_nonnull));
 void *memory_take_unzeroed(Memory *memory, size_t size) __attribute__((returns_nonnull));
 #define MEMORY_NEW(memory, type, count) ((type *) memory_take(memory, sizeof(type) * (count)))
@@ -42,7 +42,7 @@ char *memory_printf(Memory *memory, const char *format, ...) PRINTF_LIKE(2);
 /* Frees one block early.  Accepts null. */
 void memory_free(void *block);
 
-/* Fails if memory_take has overdrawn this account or one above it. */
+/* Fails if memory_take has overdrawn this account or one above it, or needed the reserve. */
 MUST_CHECK bool memory_check(const Memory *memory, Error *err);
 
 size_t memory_used(const Memory *memory);

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/reserve.h"
 #include "base/size_class.h"
 
 /* The sanitizer sees only what comes from the heap. */
@@ -206,8 +207,8 @@ get_from_heap(size_t size, bool zeroed)
 	return (Pages){.start = start, .size = size, .used = size};
 }
 
-Pages
-pages_get(size_t size, bool zeroed)
+static Pages
+try_to_get(size_t size, bool zeroed)
 {
 	Pages pages;
 	bool is_new;
@@ -232,6 +233,17 @@ pages_get(size_t size, bool zeroed)
 	return pages;
 }
 
+Pages
+pages_get(size_t size, bool zeroed)
+{
+	Pages pages = try_to_get(size, zeroed);
+
+	if (pages.start || kept_bytes == 0)
+		return pages;
+	unmap_kept(0);
+	return try_to_get(size, zeroed);
+}
+
 void
 pages_put(Pages pages)
 {
@@ -240,7 +252,7 @@ pages_put(Pages pages)
 
 	if (pages.size < LEAST_MAPPED)
 	{
-		free(pages.start);
+		reserve_free(pages.start);
 		return;
 	}
 	class = size_class_of(pages.size);

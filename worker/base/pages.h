@@ -21,6 +21,8 @@ typedef struct Pages
 } Pages;
 
 Pages pages_get(size_t size, bool zeroed);
+
+/* Also takes a block of the reserve, as a start with no size. */
 void pages_put(Pages pages);
 
 /* The resident size that the process should stay near.  At first there is none. */

@@ -56,6 +56,7 @@ operator_build(Fragment *fragment, Memory *memory, const Drill__Operator *plan, 
 	self->profile = MEMORY_NEW(memory, OperatorLane, self->lanes);
 
 	TRY(check_kind(plan, err));
+	TRY(memory_check(memory, err));
 	for (uint32_t i = 0; i < self->width; i++)
 		if (!type_decode(plan->types[i], &self->types[i]))
 			return error_bad_plan(err, "unknown type");

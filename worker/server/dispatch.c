@@ -158,7 +158,7 @@ greet(Server *server, Channel channel, Message *message)
 	hello.advertised_host = (char *) server->options->advertise;
 	hello.has_draining = hello.draining = server->is_draining;
 	envelope.hello = &hello;
-	outbox_post(&(Route){.client = message->client, .channel = channel}, &envelope, (Body){0});
+	outbox_insist(&(Route){.client = message->client, .channel = channel}, &envelope, (Body){0});
 }
 
 static void
@@ -290,8 +290,8 @@ dispatch_drain(Server *server)
 
 	server->is_draining = true;
 	for (const Client *client = server->clients; client; client = client->next)
-		outbox_post(&(Route){.client = client->id, .channel = CHANNEL_CONTROL}, &envelope,
-					(Body){0});
+		outbox_insist(&(Route){.client = client->id, .channel = CHANNEL_CONTROL}, &envelope,
+					  (Body){0});
 }
 
 void

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "format/postgres/login.h"
+#include "server/libraries.h"
 #include "server/log.h"
 #include "server/server.h"
 
@@ -34,6 +35,7 @@ main(int count, char **arguments)
 	void *context;
 
 	allow_many_files();
+	libraries_use_reserve();
 	login_clear_environment();
 	context = socket_context_create();
 	if (!context)

@@ -5,9 +5,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
+#include "server/log.h"
 #include "server/outbox.h"
 #include "vector/hash.h"
+
+#define MOST_WAITS 1000
+#define WAIT_MICROSECONDS 1000
 
 typedef struct Outgoing
 {
@@ -74,6 +79,18 @@ outbox_post(const Route *route, const Drill__Envelope *envelope, Body body)
 	TRY(outgoing = outgoing_create(route, envelope, body));
 	outgoing_queue(outgoing);
 	return true;
+}
+
+void
+outbox_insist(const Route *route, const Drill__Envelope *envelope, Body body)
+{
+	for (int i = 0; i < MOST_WAITS; i++)
+	{
+		if (outbox_post(route, envelope, body))
+			return;
+		usleep(WAIT_MICROSECONDS);
+	}
+	log_line("dropped a message of kind %d: the system is out of memory", envelope->kind);
 }
 
 bool

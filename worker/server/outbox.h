@@ -22,10 +22,13 @@ uint64_t route_peer(const Drill__Endpoint *endpoint);
 int outbox_open(void);
 
 /* For any thread.  Messages keep their order.  False if the system has no memory for it. */
-bool outbox_post(const Route *route, const Drill__Envelope *envelope, Body body);
+MUST_CHECK bool outbox_post(const Route *route, const Drill__Envelope *envelope, Body body);
+
+/* For a message whose loss no query could report.  It waits up to a second for memory. */
+void outbox_insist(const Route *route, const Drill__Envelope *envelope, Body body);
 
 /*
- * The same without a copy.  release is called once the bytes have left or are
+ * outbox_post without a copy.  release is called once the bytes have left or are
  * dropped, on any thread, but never from here, and not after a failure.
  */
 MUST_CHECK bool outbox_lend(const Route *route, const Drill__Envelope *envelope, Body body,

@@ -28,6 +28,6 @@ report_send(const Server *server, const Message *request)
 	report.cache = kept_bytes();
 	report.spill = spill_bytes_in_use();
 	report.uptime = clock_nanoseconds() - server->started;
-	outbox_post(&(Route){.client = request->client, .channel = CHANNEL_CONTROL}, &envelope,
-				(Body){.message = &report.base});
+	outbox_insist(&(Route){.client = request->client, .channel = CHANNEL_CONTROL}, &envelope,
+				  (Body){.message = &report.base});
 }

@@ -57,9 +57,10 @@ system_error(const char *action, const char *folder, const char *name, Error *er
 	char text[4096];
 
 	error_set(err,
-			  denied	? ERROR_ACCESS_DENIED
-			  : missing ? ERROR_NO_SUCH_FILE
-						: ERROR_IO,
+			  denied			? ERROR_ACCESS_DENIED
+			  : missing			? ERROR_NO_SUCH_FILE
+			  : cause == ENOMEM ? ERROR_OUT_OF_MEMORY
+								: ERROR_IO,
 			  "could not %s \"%s%s\": %m", action, folder, name);
 	if (!denied)
 		return false;

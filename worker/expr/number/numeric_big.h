@@ -2,8 +2,8 @@
  * numeric_big.h
  *		Moves numerics to and from GMP's integers.
  *
- * GMP aborts when memory runs out.  Its numbers here are temporary, and
- * PostgreSQL's bounds on a numeric keep each to a few hundred kilobytes.
+ * GMP cannot be refused memory, so it draws on the reserve.  Its numbers here are
+ * temporary, and PostgreSQL's bounds on a numeric keep each to a few hundred kilobytes.
  */
 #ifndef DRILL_NUMERIC_BIG_H
 #define DRILL_NUMERIC_BIG_H

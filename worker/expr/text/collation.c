@@ -12,6 +12,8 @@
 #include <unicode/ustring.h>
 #include <wctype.h>
 
+#include "base/reserve.h"
+
 #define ERROR_COLLATION_MISMATCH "42P21"
 #define ERROR_UNDEFINED_OBJECT "42704"
 
@@ -81,10 +83,10 @@ find_locale(const Drill__Collation *message)
 			strcmp(locale->ctype, message->ctype) == 0)
 			return locale;
 
-	locale = calloc(1, sizeof *locale + collate_size + ctype_size);
-	if (!locale || !(message->icu ? open_icu(message, locale) : open_libc(message, locale)))
+	locale = memset(reserve_alloc(sizeof *locale + collate_size + ctype_size), 0, sizeof *locale);
+	if (!(message->icu ? open_icu(message, locale) : open_libc(message, locale)))
 	{
-		free(locale);
+		reserve_free(locale);
 		return NULL;
 	}
 	locale->collate = memcpy(locale + 1, message->collate, collate_size);

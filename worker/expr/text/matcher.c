@@ -78,9 +78,10 @@ static bool
 fail(int code, Error *err)
 {
 	PCRE2_UCHAR message[256];
+	bool is_refused = code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_HEAP_FAILED;
 
 	pcre2_get_error_message(code, message, sizeof message);
-	return error_set(err, code == PCRE2_ERROR_NOMEMORY ? ERROR_OUT_OF_MEMORY : ERROR_INVALID_REGEX,
+	return error_set(err, is_refused ? ERROR_OUT_OF_MEMORY : ERROR_INVALID_REGEX,
 					 "regular expression failed: %s", (const char *) message);
 }
 

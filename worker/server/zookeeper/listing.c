@@ -61,7 +61,7 @@ waiter_answer(const Waiter *waiter, const Nodes *nodes, const char *problem)
 	reply.problem = (char *) problem;
 	reply.nodes = problem ? NULL : nodes->names;
 	reply.n_nodes = problem ? 0 : nodes->count;
-	outbox_post(&waiter->route, &envelope, (Body){.message = &reply.base});
+	outbox_insist(&waiter->route, &envelope, (Body){.message = &reply.base});
 }
 
 static bool
@@ -289,8 +289,8 @@ listing_serve(Listing *listing, const Waiter *waiter)
 void
 listing_answer(Message *request, Memory *worker)
 {
-	Drill__MembersRequest *body = drill__members_request__unpack(NULL, zmq_msg_size(&request->body),
-																 zmq_msg_data(&request->body));
+	Drill__MembersRequest *body = drill__members_request__unpack(
+		message_allocator, zmq_msg_size(&request->body), zmq_msg_data(&request->body));
 	Waiter waiter = {.route = {.client = request->client, .channel = CHANNEL_CONTROL},
 					 .id = request->envelope->query_id,
 					 .deadline = clock_nanoseconds() + WAIT_SECONDS * UINT64_C(1000000000)};
@@ -307,7 +307,7 @@ listing_answer(Message *request, Memory *worker)
 		snprintf(waiter.remove, sizeof waiter.remove, "%s", body->remove ? body->remove : "");
 		listing_serve(listing, &waiter);
 	}
-	drill__members_request__free_unpacked(body, NULL);
+	drill__members_request__free_unpacked(body, message_allocator);
 }
 
 void
