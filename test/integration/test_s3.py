@@ -412,6 +412,7 @@ def _listing(inside):
 @pytest.mark.parametrize("path, reply", [
     ("a.csv", Reply(200, b"id\n1\n")),
     ("a.csv", Reply(200, b"1\n" * 100_000, {"etag": '"a"'})),
+    ("a.csv", Reply(200, b"id\n1\n2\n", {"etag": '"a"'}, cut_at=5, has_length=False)),
     ("a.csv", Reply(206, b"id\n1\n", {"etag": '"a"', "content-range": "bytes 0-4/900000"})),
     ("d/", Reply(200, b"<html>Welcome</html>")),
     ("d/", Reply(200, b"<ListBucketResult><IsTruncated>false</IsTruncated>")),
@@ -440,6 +441,41 @@ def test_a_store_that_refuses_long_suffixes_and_says_200_to_ranges(store, lake, 
     db = lake(relay.endpoint)
     assert db.value(SUM) == TOTAL
     assert ids(db, f"s3://lake/{prefix}/") == [7]
+
+
+def test_a_range_that_is_ignored_or_unmarked_is_not_taken_for_the_object(store, lake, relay, prefix):
+    def unmarked(request):
+        reply = request.forward()
+        return Reply(200, reply.body, {"etag": reply.headers["etag"]})
+
+    def ignored(request):
+        if request.is_pinned:
+            del request.headers["range"]
+        return request.forward()
+
+    store.put("lake", f"{prefix}-long.json", b'{"id":1}' * 9000)
+    store.put("lake", f"{prefix}-full.json", b'{"id":1}' * 8192)
+    store.allow_public("lake", {"GetObject": "lake/*"})
+    db = lake(relay.endpoint, keys=None)
+    db.foreign_table("t", "id bigint", f"s3://lake/{prefix}-long.json")
+    for relay.answer in ignored, unmarked:
+        assert "must support ranges" in db.error(SUM).diag.message_hint
+    assert len(ids(db, f"s3://lake/{prefix}-full.json")) == 8192
+    store.allow_public("lake", {"ListBucket": "lake"})
+
+
+def test_an_object_that_is_deleted_meanwhile_is_an_error(store, lake, relay, prefix):
+    for name in "kept", "gone":
+        store.put("lake", f"{prefix}/{name}.parquet", wide())
+    db = lake(relay.endpoint)
+    db.foreign_table("t", "id bigint", f"s3://lake/{prefix}/")
+    for when_opened, sqlstate in (True, "40001"), (False, "58P01"):
+        def answer(request):
+            is_gone = "gone" in request.target and request.is_pinned == when_opened
+            return _refusal(404, "NoSuchKey") if is_gone else request.forward()
+
+        relay.answer = answer
+        assert db.error(SUM).pgcode == sqlstate
 
 
 def test_marks_of_folders_are_not_files(lake, relay):

@@ -19,6 +19,7 @@ class Reply:
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)  # in lower case
     cut_at: int | None = None  # the connection breaks after so much of the body
+    has_length: bool = True  # or else only the connection's end shows the body's
 
 
 @dataclass
@@ -68,7 +69,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         self.send_response_only(reply.status)
         for name, value in {**reply.headers, "content-length": str(len(reply.body))}.items():
-            self.send_header(name, value)
+            if reply.has_length or name != "content-length":
+                self.send_header(name, value)
         self.end_headers()
         self.wfile.write(reply.body[:reply.cut_at])
 

@@ -80,6 +80,8 @@ take_header(char *line, size_t one, size_t size, void *argument)
 	keep_header(line, size, "last-modified:", response->last_modified,
 				sizeof response->last_modified);
 	keep_header(line, size, "x-amz-bucket-region:", response->region, sizeof response->region);
+	keep_header(line, size, "content-length:", response->framing, sizeof response->framing);
+	keep_header(line, size, "transfer-encoding:", response->framing, sizeof response->framing);
 	return size;
 }
 

@@ -33,6 +33,7 @@ typedef struct Response
 	char content_range[80];
 	char last_modified[40];
 	char region[64];
+	char framing[24];	/* Content-Length or Transfer-Encoding: what tells an end from a break */
 	Buffer body;		/* of a success */
 	char refusal[1024]; /* the start of any other body */
 } Response;

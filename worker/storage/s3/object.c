@@ -54,6 +54,8 @@ take_tail(Object *object, const Response *response, Error *err)
 	const char *slash = strchr(response->content_range, '/');
 
 	TRY(refusal_check(object->bucket, response, "read", object->path, err));
+	if (!slash && !*response->framing)
+		return refusal_of_nonsense(object->bucket, "read", object->path, "no length", err);
 	object->size = slash ? strtoull(slash + 1, NULL, 10) : response->body.size;
 	object->tail_size = MIN(object->size, TAIL_BYTES);
 	if (object->size > INT64_MAX ||
@@ -72,6 +74,17 @@ get(const Request *request, Memory *memory, const Response **out, Error *err)
 	return transfer_start(request, memory, &transfer, err) && transfer_await(transfer, out, err);
 }
 
+/*
+ * Amazon refuses the range only of an empty object, but some stores do of any that is
+ * shorter.  And a full tail with no Content-Range may or may not be all there is.
+ */
+static bool
+leaves_size_open(const Response *response)
+{
+	return response->status == HTTP_RANGE_NOT_SATISFIABLE ||
+		   (response->body.size == TAIL_BYTES && !*response->content_range);
+}
+
 bool
 object_open(const Bucket *bucket, const char *key, Memory *memory, Object *out, bool *is_hidden,
 			Error *err)
@@ -84,10 +97,8 @@ object_open(const Bucket *bucket, const char *key, Memory *memory, Object *out, 
 	*out = (Object){bucket, memory_printf(memory, S3_SCHEME "%s/%s", bucket->name, key),
 					.url = request.url};
 	TRY(get(&request, memory, &response, err));
-
-	/* Amazon says this only of an empty object, but some stores do of any that is shorter. */
 	request.range = NULL;
-	TRY(response->status != HTTP_RANGE_NOT_SATISFIABLE || get(&request, memory, &response, err));
+	TRY(!leaves_size_open(response) || get(&request, memory, &response, err));
 	*is_hidden = refusal_hides_key(response);
 	TRY(take_tail(out, response, err));
 	out->etag = response->etag;

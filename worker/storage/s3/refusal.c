@@ -168,7 +168,8 @@ refusal_check(const Bucket *bucket, const Response *response, const char *verb, 
 		return error_set(err, ERROR_OUT_OF_MEMORY, "could not %s \"%s\": out of memory", verb,
 						 path);
 	if (response->is_too_long)
-		return refusal_of_nonsense(bucket, verb, path, "more than was asked for", err);
+		return refusal_of_nonsense(bucket, verb, path, "more than was asked for", err) ||
+			   error_hint(err, "The store, and any proxy in front of it, must support ranges.");
 	if (response->outcome != CURLE_OK)
 		return report_failure(bucket, response, verb, path, err);
 	return response->status / 100 == 2 || report_refusal(bucket, response, verb, path, err);
