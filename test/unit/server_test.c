@@ -104,11 +104,14 @@ receive(Socket *socket)
 	return &message;
 }
 
+/* Passes over fragments' statuses, which come at any time. */
 static Message *
 expect(Channel channel, Drill__MessageKind kind, uint64_t id)
 {
 	Message *message = receive(&sockets[channel]);
 
+	while (message->envelope->kind == KIND(STATUS))
+		message = receive(&sockets[channel]);
 	assert_int_equal(message->envelope->kind, kind);
 	assert_int_equal(message->envelope->query_id, id);
 	return message;
@@ -129,6 +132,18 @@ expect_failure(uint64_t id, const char *sqlstate)
 		expect(CHANNEL_CONTROL, KIND(FAILURE), id)->envelope->failure->sqlstate.data, sqlstate,
 		strlen(sqlstate));
 	control(KIND(END), id, (Body){0});
+}
+
+static void
+expect_fragment_to_end(uint64_t id)
+{
+	const Drill__Envelope *envelope;
+
+	do
+	{
+		envelope = receive(&sockets[CHANNEL_CONTROL])->envelope;
+		assert_int_equal(envelope->kind, KIND(STATUS));
+	} while (envelope->query_id != id || envelope->status->state == DRILL__FRAGMENT_STATE__RUNNING);
 }
 
 static void
@@ -220,6 +235,7 @@ test_a_finished_receiver_ends_the_senders_below(void **state)
 	echo_start(2);
 	stream_post(KIND(RECEIVER_FINISHED), 2, stream_create(&echo.handle, 0), (Body){0});
 	expect(CHANNEL_DATA, KIND(RECEIVER_FINISHED), 2);
+	expect_fragment_to_end(2);
 	assert_false(becomes_readable(sockets[CHANNEL_CONTROL].handle, SILENCE_MILLISECONDS));
 	control(KIND(END), 2, (Body){0});
 }
@@ -371,12 +387,12 @@ start_worker(void **state)
 }
 
 static void
-test_sigterm_ends_a_running_query_and_frees_all(void **state)
+test_sigint_ends_a_running_query_and_frees_all(void **state)
 {
 	int status;
 
 	echo_start(10);
-	kill(worker, SIGTERM);
+	kill(worker, SIGINT);
 	assert_int_equal(waitpid(worker, &status, 0), worker);
 	assert_int_equal(status, 0);
 }
@@ -393,7 +409,7 @@ main(void)
 		cmocka_unit_test(test_another_version_is_told_ours_and_not_served),
 		cmocka_unit_test(test_the_servers_public_key_is_not_enough),
 		cmocka_unit_test(test_tcp_needs_keys),
-		cmocka_unit_test(test_sigterm_ends_a_running_query_and_frees_all),
+		cmocka_unit_test(test_sigint_ends_a_running_query_and_frees_all),
 	};
 
 	return cmocka_run_group_tests(tests, start_worker, NULL);
