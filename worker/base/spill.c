@@ -148,7 +148,11 @@ find_worker_limit(size_t *out, Error *err)
 		return true;
 	if (statvfs(folder_name(), &disk) != 0)
 		return fail_on_file("create", errno, err);
-	*out = (disk.f_bavail * disk.f_frsize + in_use) / 2;
+	if (disk.f_blocks > 0 && disk.f_bavail == 0)
+		return fail_on_file("create", ENOSPC, err);
+
+	/* Some file systems tell no size. */
+	*out = disk.f_blocks > 0 ? (disk.f_bavail * disk.f_frsize + in_use) / 2 : SIZE_MAX;
 	return true;
 }
 
