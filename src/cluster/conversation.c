@@ -252,7 +252,8 @@ message_route(Connection *connection, Message *message)
 /*
  * PostgreSQL notices a lost client only when it next writes to it, and until
  * then a whole cluster would work for nobody.  As in PostgreSQL, a statement
- * that changes data runs on.
+ * that changes data runs on.  A parallel worker's output is remote too, but it
+ * has no socket.
  */
 static void
 check_client(void)
@@ -264,7 +265,7 @@ check_client(void)
 									CLIENT_CHECK_MILLISECONDS))
 		return;
 	checked = now;
-	if (whereToSendOutput != DestRemote || !ActivePortal ||
+	if (!MyProcPort || whereToSendOutput != DestRemote || !ActivePortal ||
 		ActivePortal->strategy != PORTAL_ONE_SELECT ||
 		TransactionIdIsValid(GetTopTransactionIdIfAny()) || pq_check_connection())
 		return;

@@ -111,6 +111,7 @@ attempt_start(Execution *execution)
 	}
 }
 
+/* A cursor that fails in a subtransaction keeps its memory, so its workers are stopped here. */
 static void
 run_recording_failure(Execution *execution, void (*step)(Execution *))
 {
@@ -120,6 +121,7 @@ run_recording_failure(Execution *execution, void (*step)(Execution *))
 	}
 	PG_CATCH();
 	{
+		conversations_abandon(execution->roster);
 		record_failure(execution->record);
 		PG_RE_THROW();
 	}

@@ -42,9 +42,9 @@ def assert_usable(lake):
     assert lake.value("SELECT sum(n) FROM t") == 200010000
 
 
-def error_after(lake, workers, disturb):
+def error_after(lake, workers, disturb, sql=ENDLESS):
     with ThreadPoolExecutor(1) as executor:
-        error = executor.submit(lake.error, ENDLESS)
+        error = executor.submit(lake.error, sql)
         watch.wait_until_busy(workers)
         disturb()
         return error.result()
@@ -89,6 +89,34 @@ def test_a_client_that_hangs_up(lake, workers):
         with socket.socket(fileno=os.dup(lake.connection.fileno())) as client:
             client.shutdown(socket.SHUT_RDWR)
     watch.wait_until_idle(workers)
+
+
+def test_a_failed_cursor_stops_though_its_transaction_goes_on(lake, workers):
+    lake.execute(f"BEGIN; DECLARE c CURSOR FOR {ENDLESS}; SAVEPOINT s")
+    assert error_after(lake, workers, lake.connection.cancel, "FETCH c").pgcode == "57014"
+    lake.execute("ROLLBACK TO s")
+    watch.wait_until_idle(workers)
+    assert_usable(lake)
+    lake.execute("COMMIT")
+
+
+def test_a_parallel_worker_has_no_client_to_watch(lake):
+    """The function's cursor is a portal, as a client's query is, and a look at the client is due when it is read."""
+    lake.execute("""CREATE FUNCTION total() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE AS $$
+        DECLARE
+            rows CURSOR FOR SELECT sum(n) FROM t;
+            total bigint;
+        BEGIN
+            OPEN rows;
+            PERFORM pg_sleep(0.6);
+            FETCH rows INTO total;
+            CLOSE rows;
+            RETURN total;
+        END $$""")
+    lake.execute("SELECT set_config(name, 'on', false) FROM pg_settings"
+                 " WHERE name IN ('force_parallel_mode', 'debug_parallel_query')")
+    assert lake.value("SELECT total()") == 200010000
+    assert lake.value("SELECT pid <> pg_backend_pid() FROM drill.queries ORDER BY query_id DESC LIMIT 1")
 
 
 def test_an_error_in_one_fragment_stops_the_others(lake, workers):
