@@ -45,15 +45,16 @@ clipped(const char *text, int most_bytes)
 
 /*
  * PostgreSQL does not always tell which statement of a string is running, and
- * another in it may give a user mapping its secret.
+ * another in it may give a user mapping its secret, or a role its password.
  */
 static char *
 statement_to_keep(const char *statement)
 {
 	const char *end = strchr(statement, ';');
 
-	if (end && end[1 + strspn(end + 1, " \t\r\n")] && strcasestr(statement, "mapping"))
-		return "(not kept: one of several statements, which speak of a mapping)";
+	if (end && end[1 + strspn(end + 1, " \t\r\n")] &&
+		(strcasestr(statement, "mapping") || strcasestr(statement, "password")))
+		return "(not kept: one of several statements, which may hold a secret)";
 	return clipped(statement, STATEMENT_MOST_BYTES);
 }
 

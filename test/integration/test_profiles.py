@@ -213,9 +213,11 @@ def test_a_role_sees_only_its_own(local_db, local_tables):
     local_db.execute("ROLLBACK")
 
 
-def test_a_secret_beside_a_query_is_not_kept(local_db, local_tables):
+@pytest.mark.parametrize("telling", [
+    "CREATE USER MAPPING FOR PUBLIC SERVER {} OPTIONS (secret 'hush-hush')", "CREATE ROLE told PASSWORD 'hush-hush'"])
+def test_a_secret_beside_a_query_is_not_kept(local_db, local_tables, telling):
     local_db.execute(
-        f"BEGIN; CREATE USER MAPPING FOR PUBLIC SERVER {local_db.server} OPTIONS (secret 'hush-hush');"
+        f"BEGIN; {telling.format(local_db.server)};"
         "DECLARE c CURSOR FOR SELECT * FROM dims; FETCH c; EXPLAIN ANALYZE SELECT * FROM dims; TABLE dims; ROLLBACK"
     )
     texts = [query.query for query in queries_of(local_db)]
