@@ -193,3 +193,15 @@ def test_scans_that_end_early_lose_nothing(lake, per_node):
 
 def test_many_workers(stage):
     run_short(many_workers.run, stage)
+
+
+def test_a_read_that_hangs_does_not_keep_a_worker_from_stopping(lake, cluster):
+    stuck = cluster.nodes[0]
+    with ThreadPoolExecutor() as pool, stuck.stalled():
+        answer = pool.submit(lake.value, SUM)
+        wait_until(lambda: stuck.is_held_up, "a read to hang")
+        assert stuck.stop() == 0
+        assert answer.result() == sum(range(ROWS))
+    for log in "attempts", "reads":
+        (stuck.disk / log).unlink(missing_ok=True)
+    stuck.start()

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sodium.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -22,6 +23,9 @@
 
 /* After so long with nothing to do, memory kept for reuse goes back to the system. */
 #define IDLE_MILLISECONDS 10000
+
+/* For threads to end.  One may be in a read from a dead disk, or in one very long call. */
+#define STOP_SECONDS 3
 
 /* Messages read from one socket before the others have their turn. */
 #define MESSAGES_PER_TURN 16
@@ -307,6 +311,15 @@ loop_run(Loop *loop)
 }
 
 static void
+exit_without_waiting(int number)
+{
+	static const char line[] = "drill-worker: exiting without the threads that have not stopped\n";
+
+	(void) !write(STDERR_FILENO, line, sizeof line - 1);
+	_exit(EXIT_SUCCESS);
+}
+
+static void
 loop_close(Loop *loop)
 {
 	Server *server = &loop->server;
@@ -330,7 +343,12 @@ server_run(void *context, const Options *options, Memory *memory, Error *err)
 	bool opened = loop_open(&loop, err);
 
 	if (opened)
+	{
 		loop_run(&loop);
+		signal(SIGALRM, exit_without_waiting);
+		alarm(STOP_SECONDS);
+	}
 	loop_close(&loop);
+	alarm(0);
 	return opened;
 }
