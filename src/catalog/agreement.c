@@ -13,6 +13,7 @@
 
 #include "catalog/agreement.h"
 #include "catalog/file_index.h"
+#include "catalog/file_list.h"
 #include "catalog/source.h"
 #include "cluster/inspect.h"
 #include "plan/each.h"
@@ -60,19 +61,23 @@ address_of(const Comparison *comparison, int worker)
 	return ((const Member *) list_nth(comparison->roster->workers, worker))->address;
 }
 
-static size_t
-range_count(const Drill__InspectReply *reply)
+static Drill__FileRange *
+ranges_of(const Drill__InspectReply *reply)
 {
-	return reply->files ? reply->files->n_ranges : 0;
+	Drill__FileRange *ranges = file_ranges_alloc(file_list_range_count(reply->files));
+
+	file_list_expand(reply->files, ranges);
+	return ranges;
 }
 
 static FileIndex *
 index_of(const Drill__InspectReply *reply)
 {
-	FileIndex *index = file_index_make(range_count(reply));
+	FileIndex *index = file_index_make(file_list_range_count(reply->files));
+	Drill__FileRange *ranges = ranges_of(reply);
 
-	for (size_t i = 0; i < range_count(reply); i++)
-		file_index_add(index, reply->files->ranges[i]);
+	for (size_t i = 0; i < file_list_range_count(reply->files); i++)
+		file_index_add(index, &ranges[i]);
 	return index;
 }
 
@@ -100,12 +105,13 @@ find_witnesses(const Comparison *comparison)
 	for_each_item (const Drill__InspectReply, after, comparison->rounds[2])
 	{
 		FileIndex *before = index_of(reply_of(comparison, 0, after_index));
+		Drill__FileRange *ranges = ranges_of(after);
 
 		CHECK_FOR_INTERRUPTS();
-		for (size_t i = 0; i < range_count(after); i++)
+		for (size_t i = 0; i < file_list_range_count(after->files); i++)
 		{
-			Drill__FileRange *file = after->files->ranges[i];
-			const Drill__FileRange *earlier = file_index_find(before, file->name);
+			Drill__FileRange *file = &ranges[i];
+			const Drill__FileRange *earlier = file_index_find(before, file);
 			Witness *witness;
 
 			if (!earlier || file_index_add(seen, file))
@@ -130,7 +136,7 @@ check_files(const Comparison *comparison)
 		CHECK_FOR_INTERRUPTS();
 		for_each_item (const Witness, witness, witnesses)
 		{
-			const Drill__FileRange *own = file_index_find(index, witness->file->name);
+			const Drill__FileRange *own = file_index_find(index, witness->file);
 
 			if (!own || (witness->is_unchanged && !files_are_alike(witness->file, own)))
 				disagree(comparison, files_describe_difference(

@@ -11,18 +11,23 @@
 
 typedef struct FileSlot
 {
-	const char *name;
 	Drill__FileRange *range;
 	uint32 hash;
 	char status;
 } FileSlot;
 
+static inline uint32
+name_hash(const Drill__FileRange *range)
+{
+	return hash_bytes((const unsigned char *) range->name, (int) strlen(range->name));
+}
+
 #define SH_PREFIX file_index
 #define SH_ELEMENT_TYPE FileSlot
-#define SH_KEY_TYPE const char *
-#define SH_KEY name
-#define SH_HASH_KEY(table, key) hash_bytes((const unsigned char *) (key), (int) strlen(key))
-#define SH_EQUAL(table, a, b) (strcmp(a, b) == 0)
+#define SH_KEY_TYPE Drill__FileRange *
+#define SH_KEY range
+#define SH_HASH_KEY(table, key) name_hash(key)
+#define SH_EQUAL(table, a, b) (strcmp((a)->name, (b)->name) == 0)
 #define SH_STORE_HASH
 #define SH_GET_HASH(table, slot) ((slot)->hash)
 #define SH_SCOPE static inline
@@ -40,18 +45,21 @@ Drill__FileRange *
 file_index_add(FileIndex *index, Drill__FileRange *range)
 {
 	bool found;
-	FileSlot *slot = file_index_insert(index, range->name, &found);
+	const FileSlot *slot = file_index_insert(index, range, &found);
 
-	if (found)
-		return slot->range;
-	slot->range = range;
-	return NULL;
+	return found ? slot->range : NULL;
+}
+
+void
+file_index_expect(const FileIndex *index, const Drill__FileRange *range)
+{
+	__builtin_prefetch(&index->data[name_hash(range) & index->sizemask]);
 }
 
 Drill__FileRange *
-file_index_find(FileIndex *index, const char *name)
+file_index_find(FileIndex *index, const Drill__FileRange *namesake)
 {
-	const FileSlot *slot = file_index_lookup(index, name);
+	const FileSlot *slot = file_index_lookup(index, (Drill__FileRange *) namesake);
 
 	return slot ? slot->range : NULL;
 }

@@ -15,8 +15,11 @@ extern FileIndex *file_index_make(size_t expected);
 /* Returns the range that was added under the same name before, or else adds this one. */
 extern Drill__FileRange *file_index_add(FileIndex *index, Drill__FileRange *range);
 
+/* Has the CPU fetch what adding the range will need: a large index is in no cache. */
+extern void file_index_expect(const FileIndex *index, const Drill__FileRange *range);
+
 /* Null if there is none. */
-extern Drill__FileRange *file_index_find(FileIndex *index, const char *name);
+extern Drill__FileRange *file_index_find(FileIndex *index, const Drill__FileRange *namesake);
 
 extern bool files_are_alike(const Drill__FileRange *a, const Drill__FileRange *b);
 

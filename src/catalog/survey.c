@@ -12,10 +12,14 @@
 
 #include "catalog/agreement.h"
 #include "catalog/file_index.h"
+#include "catalog/file_list.h"
 #include "catalog/survey.h"
 #include "cluster/failure.h"
 #include "cluster/inspect.h"
 #include "plan/each.h"
+
+/* So many files are on their way into the CPU's cache while one is added to the index. */
+#define FILES_AHEAD 8
 
 /* Requests to send at once. */
 typedef struct Canvass
@@ -78,6 +82,8 @@ request_create(const Roster *roster, const Survey *survey, Drill__InspectKind ki
 	request->scan = (Drill__Scan *) survey->scan;
 	request->environment = (Drill__Environment *) environment;
 	request->has_is_survey = request->is_survey = asks_all(roster, survey);
+	request->has_is_compared = request->is_compared =
+		request->is_survey && survey->placement.kind != PLACEMENT_LOCAL;
 	request->has_range_bytes = true;
 	request->range_bytes = survey->range_bytes;
 	return request;
@@ -108,10 +114,10 @@ canvass_add(Canvass *canvass, const Roster *roster, const Survey *survey,
 	return count;
 }
 
-static const Drill__FileShare *
+static const Drill__FileList *
 files_of(const Survey *survey, const Drill__InspectReply *reply)
 {
-	static const Drill__FileShare none = DRILL__FILE_SHARE__INIT;
+	static const Drill__FileList none = DRILL__FILE_LIST__INIT;
 
 	if (!reply->files && !reply->has_absence)
 		ereport(
@@ -123,8 +129,9 @@ files_of(const Survey *survey, const Drill__InspectReply *reply)
 static void
 take_list(Survey *survey, const Drill__InspectReply *reply)
 {
-	survey->ranges = files_of(survey, reply)->ranges;
-	survey->count = files_of(survey, reply)->n_ranges;
+	survey->count = file_list_range_count(files_of(survey, reply));
+	survey->ranges = file_ranges_alloc(survey->count);
+	file_list_expand(files_of(survey, reply), survey->ranges);
 }
 
 static void
@@ -159,23 +166,29 @@ add_holder(Survey *survey, const Roster *roster, Drill__FileRange *file,
 /* With an index, a file that an earlier worker listed keeps that one's ranges. */
 static void
 add_own_files(Survey *survey, const Roster *roster, const Member *member,
-			  const Drill__FileShare *files, FileIndex *index)
+			  const Drill__FileList *files, FileIndex *index)
 {
 	uint32 *only_holder = palloc(sizeof *only_holder);
+	Drill__FileRange *listed = survey->ranges + survey->count;
+	size_t count = file_list_range_count(files);
 	Drill__FileRange *earlier = NULL;
 
 	*only_holder = member->position;
-	for (size_t i = 0; i < files->n_ranges; i++)
+	file_list_expand(files, listed);
+	for (size_t i = 0; i < count; i++)
 	{
-		Drill__FileRange *range = files->ranges[i];
+		Drill__FileRange *range = &survey->ranges[survey->count];
 
+		if (index && i + FILES_AHEAD < count)
+			file_index_expect(index, &listed[i + FILES_AHEAD]);
+		*range = listed[i];
 		if (index && range->start == 0 && (earlier = file_index_add(index, range)))
 			add_holder(survey, roster, earlier, range, member);
 		if (earlier)
 			continue;
 		range->holders = only_holder;
 		range->n_holders = 1;
-		survey->ranges[survey->count++] = range;
+		survey->count++;
 	}
 }
 
@@ -201,8 +214,8 @@ take_local(Survey *survey, Roster *roster, List *replies)
 	size_t most = 0;
 
 	for_each_item (const Drill__InspectReply, reply, replies)
-		most += files_of(survey, reply)->n_ranges;
-	survey->ranges = palloc_extended(most * sizeof(Drill__FileRange *), MCXT_ALLOC_HUGE);
+		most += file_list_range_count(files_of(survey, reply));
+	survey->ranges = file_ranges_alloc(most);
 	if (survey->placement.kind == PLACEMENT_REPLICATED)
 		index = file_index_make(most / survey->placement.copies);
 	for_each_item (const Member, member, roster->workers)
@@ -214,14 +227,14 @@ take_local(Survey *survey, Roster *roster, List *replies)
 
 	for (size_t i = 0; i < survey->count; i++)
 	{
-		Drill__FileRange *range = survey->ranges[i];
+		Drill__FileRange *range = &survey->ranges[i];
 
 		if (range->start == 0 || i == 0)
 			require_copies(survey, roster, range);
 		else
 		{
-			range->holders = survey->ranges[i - 1]->holders;
-			range->n_holders = survey->ranges[i - 1]->n_holders;
+			range->holders = survey->ranges[i - 1].holders;
+			range->n_holders = survey->ranges[i - 1].n_holders;
 		}
 	}
 }

@@ -17,7 +17,7 @@ typedef struct Survey
 	int lister; /* who lists files that all can see: a position in the cluster */
 
 	/* The result.  Holders are positions in the cluster, and a file's ranges share their array. */
-	Drill__FileRange **ranges;
+	Drill__FileRange *ranges;
 	size_t count;
 	int64 *newest; /* by position in the cluster; see FileShare */
 } Survey;

@@ -132,7 +132,7 @@ weigh_ranges(Dealer *dealer)
 	dealer->owners = palloc_extended(survey->count * sizeof(int16), MCXT_ALLOC_HUGE);
 	for (size_t i = 0; i < survey->count; i++)
 	{
-		Drill__FileRange *range = survey->ranges[i];
+		Drill__FileRange *range = &survey->ranges[i];
 
 		if (range->start == 0)
 			file_key = rendezvous_key(range->name, table_key);
@@ -179,7 +179,7 @@ slot_favourite(Dealer *dealer, uint64 key)
 static int
 best_with_room(const Dealer *dealer, size_t position, uint64 cost)
 {
-	const Drill__FileRange *range = dealer->survey->ranges[position];
+	const Drill__FileRange *range = &dealer->survey->ranges[position];
 	size_t count = range->n_holders > 0 ? range->n_holders : (size_t) dealer->width;
 	uint64 best_load = PG_UINT64_MAX;
 	uint64 best_score = 0;
@@ -204,7 +204,7 @@ best_with_room(const Dealer *dealer, size_t position, uint64 cost)
 static int
 first_choice(Dealer *dealer, size_t position)
 {
-	if (dealer->survey->ranges[position]->n_holders > 0)
+	if (dealer->survey->ranges[position].n_holders > 0)
 		return best_with_room(dealer, position, 0);
 	return slot_favourite(dealer, dealer->keys[position]);
 }
@@ -212,7 +212,7 @@ first_choice(Dealer *dealer, size_t position)
 static int
 second_choice(Dealer *dealer, size_t position)
 {
-	const Drill__FileRange *range = dealer->survey->ranges[position];
+	const Drill__FileRange *range = &dealer->survey->ranges[position];
 
 	for (int probe = 1; probe <= MOST_PROBES && range->n_holders == 0; probe++)
 	{
@@ -228,7 +228,7 @@ static void
 assign(Dealer *dealer, size_t position, int minor)
 {
 	dealer->owners[position] = (int16) minor;
-	dealer->loads[minor] += range_cost(dealer->survey->ranges[position]);
+	dealer->loads[minor] += range_cost(&dealer->survey->ranges[position]);
 }
 
 /* Deals the ranges that cost at least so much.  All try their favourites before any tries others. */
@@ -239,7 +239,7 @@ deal_round(Dealer *dealer, uint64 least_cost)
 
 	for (size_t i = 0; i < survey->count; i++)
 	{
-		uint64 cost = range_cost(survey->ranges[i]);
+		uint64 cost = range_cost(&survey->ranges[i]);
 		int minor;
 
 		if (dealer->owners[i] != UNDEALT || cost < least_cost)
@@ -251,7 +251,7 @@ deal_round(Dealer *dealer, uint64 least_cost)
 	for (size_t i = 0; i < survey->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (dealer->owners[i] == UNDEALT && range_cost(survey->ranges[i]) >= least_cost)
+		if (dealer->owners[i] == UNDEALT && range_cost(&survey->ranges[i]) >= least_cost)
 			assign(dealer, i, second_choice(dealer, i));
 	}
 }
@@ -270,7 +270,7 @@ relieve_holders(Dealer *dealer)
 
 		if (dealer->loads[owner] <= dealer->most_load)
 			continue;
-		cost = range_cost(dealer->survey->ranges[i]);
+		cost = range_cost(&dealer->survey->ranges[i]);
 		other = best_with_room(dealer, i, cost);
 		if (dealer->loads[other] + cost >= dealer->loads[owner])
 			continue;
@@ -306,8 +306,8 @@ gather_shares(const Dealer *dealer)
 	{
 		Drill__FileShare *share = &shares[dealer->owners[i]];
 
-		survey->ranges[i]->has_sample = false;
-		share->ranges[share->n_ranges++] = survey->ranges[i];
+		survey->ranges[i].has_sample = false;
+		share->ranges[share->n_ranges++] = &survey->ranges[i];
 	}
 	return shares;
 }
@@ -344,8 +344,8 @@ choose_peers(const Dealer *dealer, Drill__FileShare *shares)
 			add_peer(dealer, shares, minor, (minor + step) % dealer->width);
 	}
 	for (size_t i = 0; i < survey->count; i++)
-		for (size_t j = 0; j < survey->ranges[i]->n_holders; j++)
-			add_peer(dealer, shares, (int) survey->ranges[i]->holders[j], dealer->owners[i]);
+		for (size_t j = 0; j < survey->ranges[i].n_holders; j++)
+			add_peer(dealer, shares, (int) survey->ranges[i].holders[j], dealer->owners[i]);
 }
 
 Drill__FileShare *
@@ -361,8 +361,8 @@ deal_survey(const Survey *survey, const Cluster *cluster, const MajorFragment *f
 	seat_minors(&dealer, cluster);
 	weigh_ranges(&dealer);
 	for (size_t i = 0; i < survey->count; i++)
-		if (survey->ranges[i]->n_holders == 1)
-			assign(&dealer, i, (int) survey->ranges[i]->holders[0]);
+		if (survey->ranges[i].n_holders == 1)
+			assign(&dealer, i, (int) survey->ranges[i].holders[0]);
 	deal_round(&dealer, (uint64) ((double) dealer.total / dealer.width * LARGE_SHARE));
 	deal_round(&dealer, 0);
 	for (int sweep = 0; sweep < MOST_SWEEPS && placement_is_local(survey->placement); sweep++)

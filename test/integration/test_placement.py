@@ -1,9 +1,11 @@
 """Tables on the workers' own disks, and shared tables whose workers do not see the same files."""
 
+import os
 import shutil
 import threading
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ from support.lake import Lake
 from support.metrics import scan_metrics
 from support.nodes import DISK, Nodes
 from support.parquet import Column, types
+from support.sandbox import wait_until
 
 DISAGREEMENT = "55000"
 _names = (f"t{number}" for number in count())
@@ -117,6 +120,30 @@ def test_a_worker_may_have_nothing(lake, nodes, name, suffix):
     (nodes[0].disk / name).mkdir()
     put(nodes[2], f"{name}/a.parquet", range(10))
     lake.same("SELECT * FROM t")
+
+
+@pytest.mark.parametrize("suffix", ["", "/", "/inner/*.parquet"])
+def test_a_link_to_a_missing_disk_is_not_taken_for_nothing(lake, nodes, name, suffix):
+    put(nodes[0], f"{name}/inner/a.parquet", range(10))
+    (nodes[1].disk / name).symlink_to(f"{name}-disk")
+    define(lake, name, 20, placement="local")
+    lake.execute(f"ALTER FOREIGN TABLE t OPTIONS (SET path '{DISK / name}{suffix}')")
+    error = lake.error("SELECT * FROM t")
+    assert "leads nowhere" in error.diag.message_primary and nodes[1].address in error.diag.context
+    put(nodes[1], f"{name}-disk/inner/a.parquet", range(10, 20))
+    lake.same("SELECT * FROM t")
+
+
+@pytest.mark.parametrize("closed", ["", "a.parquet"])
+def test_what_cannot_be_read_is_not_taken_for_nothing(lake, nodes, name, closed):
+    put(nodes[0], f"{name}/a.parquet", range(10))
+    put(nodes[1], f"{name}/a.parquet", range(10, 20))
+    define(lake, name, 20, placement="local")
+    lake.same("SELECT * FROM t")
+    (nodes[1].disk / name / closed).chmod(0)
+    error = lake.error("SELECT * FROM t")
+    (nodes[1].disk / name / closed).chmod(0o755)
+    assert error.pgcode == "42501" and nodes[1].address in error.diag.context
 
 
 def test_folders_prune_local_files(lake, nodes, name):
@@ -260,6 +287,29 @@ def test_shared_files_must_be_the_same_whichever_worker_differs(lake, nodes, dif
             error = lake.error("SELECT count(*) FROM t")
             assert error.pgcode == DISAGREEMENT and "placement" in error.diag.message_hint
         assert lake.error(f"SELECT drill.attach('a', '{DISK / name}', '{lake.server}')").pgcode == DISAGREEMENT
+
+
+def test_a_file_is_sampled_again_only_when_it_has_changed(lake, nodes, name):
+    def read_calls():
+        return sum(int(Path(f"/proc/{node.pid}/io").read_text().split("syscr:")[1].split()[0]) for node in nodes)
+
+    def reads_few():
+        before = read_calls()
+        lake.execute("SELECT * FROM t LIMIT 1")
+        return read_calls() - before < 500
+
+    for node in nodes:
+        put(node, f"{name}/0.parquet", range(10), dictionary=False)
+        for number in range(1, 500):
+            shutil.copy(node.disk / name / "0.parquet", node.disk / name / f"{number}.parquet")
+    define(lake, name, 10)
+    wait_until(reads_few, "the samples to be remembered")
+
+    file = nodes[1].disk / name / "7.parquet"
+    times = file.stat()
+    put(nodes[1], f"{name}/7.parquet", range(1, 11), dictionary=False)
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert "different contents" in lake.error("SELECT * FROM t LIMIT 1").diag.message_detail
 
 
 @pytest.mark.parametrize("target", [1, 100000])

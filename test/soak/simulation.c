@@ -25,6 +25,7 @@
 #include "plan/each.h"
 #include "proto/streams.h"
 
+#define NAME_BYTES 48
 #define GROUP_ROWS 100000
 #define GROUP_BYTES ((uint64) 8 << 20)
 
@@ -117,45 +118,43 @@ __wrap_placement_inspect(const FileSource *source, const Drill__InspectRequest *
 	return reply;
 }
 
-static List *
-add_file(List *ranges, int number, uint64 size, uint64 range_bytes)
+static void
+add_file(Drill__FileList *list, int number, uint64 size, uint64 step)
 {
-	uint64 step = Max(range_bytes, GROUP_BYTES);
-	char *name = psprintf("day=%d/part-%07d.parquet", number / 1000, number);
+	char *name = (char *) list->names.data + list->names.len;
+	size_t file = list->n_sizes++;
 
-	for (uint64 start = 0; start < size; start += step)
-	{
-		Drill__FileRange *range = palloc(sizeof *range);
-
-		drill__file_range__init(range);
-		range->name = name;
-		range->size = size;
-		range->modified = INT64CONST(1700000000000000000) + number;
-		range->start = start;
-		range->end = Min(start + step, size);
-		range->has_sample = true;
-		range->sample = rendezvous_key(name, 0);
-		ranges = lappend(ranges, range);
-	}
-	return ranges;
+	list->names.len +=
+		snprintf(name, NAME_BYTES, "day=%d/part-%07d.parquet", number / 1000, number) + 1;
+	list->sizes[file] = size;
+	list->modified[file] = INT64CONST(1700000000000000000) + number;
+	list->samples[file] = rendezvous_key(name, 0);
+	list->cut_counts[file] = (uint32) ((size - 1) / step);
+	for (uint64 start = step; start < size; start += step)
+		list->cuts[list->n_cuts++] = start;
 }
 
 /* A local file is on the worker of its number, and its copies are on the next ones. */
 static void
-list_files(const Drill__InspectRequest *request, int worker, int count, Drill__FileShare *share)
+list_files(const Drill__InspectRequest *request, int worker, int count, Drill__FileList *list)
 {
 	int files = scan_number(request->scan, "files");
+	int holders = scan_number(request->scan, "holders");
 	uint64 size = scan_number(request->scan, "groups") * GROUP_BYTES;
-	bool is_local = scan_number(request->scan, "holders") > 0;
-	List *ranges = NIL;
+	uint64 step = Max(request->range_bytes, GROUP_BYTES);
+	size_t most = holders > 0 ? holders * (files / count + 1) : files;
 
-	for (int copy = 0; copy < Max(scan_number(request->scan, "holders"), 1); copy++)
-		for (int file = is_local ? (worker + count - copy) % count : 0; file < files;
-			 file += is_local ? count : 1)
-			ranges = add_file(ranges, file, size, request->range_bytes);
-	share->ranges = palloc(list_length(ranges) * sizeof(Drill__FileRange *));
-	for_each_item (Drill__FileRange, range, ranges)
-		share->ranges[share->n_ranges++] = range;
+	list->names.data = palloc(most * NAME_BYTES);
+	list->sizes = palloc(most * sizeof(uint64));
+	list->modified = palloc(most * sizeof(int64));
+	list->samples = palloc(most * sizeof(uint64));
+	list->cut_counts = palloc(most * sizeof(uint32));
+	list->cuts = palloc(most * (size / step) * sizeof(uint64));
+	for (int copy = 0; copy < Max(holders, 1); copy++)
+		for (int file = holders > 0 ? (worker + count - copy) % count : 0;
+			 file<files; file += holders> 0 ? count : 1)
+			add_file(list, file, size, step);
+	list->n_modified = list->n_samples = list->n_cut_counts = list->n_sizes;
 }
 
 static void *
@@ -176,16 +175,16 @@ answer(const Drill__InspectRequest *request, const Member *member, int count)
 	double paused = seconds();
 	ProtobufCAllocator allocator = {take, give_back, CurrentMemoryContext};
 	Drill__InspectReply reply = DRILL__INSPECT_REPLY__INIT;
-	Drill__FileShare share = DRILL__FILE_SHARE__INIT;
+	Drill__FileList list = DRILL__FILE_LIST__INIT;
 	uint8 *bytes;
 	size_t size;
 
 	MemoryContextReset(run.scratch);
 	MemoryContextSwitchTo(run.scratch);
-	reply.files = &share;
+	reply.files = &list;
 	reply.has_digest = true;
 	if (request->kind == DRILL__INSPECT_KIND__LIST_FILES)
-		list_files(request, member->position, count, &share);
+		list_files(request, member->position, count, &list);
 	bytes = palloc(drill__inspect_reply__get_packed_size(&reply));
 	size = drill__inspect_reply__pack(&reply, bytes);
 	MemoryContextSwitchTo(allocator.allocator_data);

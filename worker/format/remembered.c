@@ -4,12 +4,31 @@
  */
 #include "format/remembered.h"
 
+#include <string.h>
+
 #include "format/kept.h"
+
+static KeptKey
+key_of(const FileEntry *file, FactLoader load)
+{
+	return (KeptKey){.version = file->version, .kind = (uintptr_t) load};
+}
+
+bool
+remembered_copy(const FileEntry *file, FactLoader load, void *out, size_t size)
+{
+	Kept *entry;
+
+	TRY(entry = kept_find(key_of(file, load)));
+	memcpy(out, kept_value(entry), size);
+	kept_release(entry);
+	return true;
+}
 
 bool
 remembered_get(const File *file, FactLoader load, Memory *user, void **out, Error *err)
 {
-	KeptKey key = {.version = file->entry.version, .kind = (uintptr_t) load};
+	KeptKey key = key_of(&file->entry, load);
 	Kept *entry;
 
 	if (file->entry.unsettled)

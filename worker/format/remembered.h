@@ -17,4 +17,7 @@ typedef bool (*FactLoader)(const File *file, Memory *memory, void **out, Error *
 MUST_CHECK bool remembered_get(const File *file, FactLoader load, Memory *user, void **out,
 							   Error *err);
 
+/* For small facts, with no open file.  False if they are not remembered. */
+bool remembered_copy(const FileEntry *file, FactLoader load, void *out, size_t size);
+
 #endif

@@ -103,6 +103,12 @@ folder_list(const Folder *folder, const char *name, Arena *arena, FolderEntry **
 }
 
 bool
+folder_peek_file(const Folder *folder, const char *name, FileEntry *out)
+{
+	return folder->storage->peek && folder->storage->peek(folder, name, out);
+}
+
+bool
 folder_open_file(const Folder *folder, const char *name, Memory *memory, const File **out,
 				 Error *err)
 {

@@ -80,6 +80,9 @@ typedef struct Storage
 	bool (*open)(const Folder *folder, const char *name, Memory *memory, File *file, Error *err);
 	bool (*read)(const File *file, uint64_t offset, size_t size, void *out, Error *err);
 
+	/* Optional. */
+	bool (*peek)(const Folder *folder, const char *name, FileEntry *out);
+
 	/* Only a store across a network has these.  The first comes before each list. */
 	bool (*begin_list)(const Folder *folder, FolderRequest *request, Error *err);
 	Fetch *(*fetch)(const File *file, const ByteRange *ranges, size_t count, Waker waker,
@@ -105,6 +108,9 @@ MUST_CHECK bool folder_ask(const Folder *folder, FolderRequest *request, Memory 
 						   Error *err);
 MUST_CHECK bool folder_collect(const Folder *folder, FolderRequest *request, Arena *arena,
 							   FolderEntry **entries, size_t *count, Error *err);
+
+/* The entry that opening would give, with no path, for less.  False leaves it to opening. */
+bool folder_peek_file(const Folder *folder, const char *name, FileEntry *out);
 
 /* The file stays open until memory is destroyed. */
 MUST_CHECK bool folder_open_file(const Folder *folder, const char *name, Memory *memory,

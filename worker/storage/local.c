@@ -168,6 +168,26 @@ open_below(const LocalFolder *local, const char *name, int flags, int *out, Erro
 									 local->folder.path, name, err);
 }
 
+/* A data node may lack a table's path, but a link to nowhere is more likely a disk that is missing. */
+static bool
+blame_broken_link(const char *path, Error *err)
+{
+	char part[PATH_MAX];
+	struct stat status;
+	char *slash;
+
+	TRY(strcmp(err->sqlstate, ERROR_NO_SUCH_FILE) == 0);
+	snprintf(part, sizeof part, "%s", path);
+	while (lstat(part, &status) != 0)
+	{
+		TRY(slash = strrchr(part, '/'));
+		*slash = '\0';
+	}
+	TRY(stat(part, &status) != 0);
+	error_set(err, ERROR_IO, "could not open \"%s\": link \"%s\" leads nowhere", path, part);
+	return error_hint(err, "Mount the disk that it leads to, or remove the link.");
+}
+
 static bool
 local_locate(const char *path, const FolderRules *rules, Memory *memory, Folder **out, Error *err)
 {
@@ -176,7 +196,7 @@ local_locate(const char *path, const FolderRules *rules, Memory *memory, Folder 
 	struct stat status;
 	char *shown;
 
-	TRY(resolve(path, rules->access, local->resolved, err));
+	TRY(resolve(path, rules->access, local->resolved, err) || blame_broken_link(path, err));
 	if (stat(local->resolved, &status) != 0)
 		return system_error("open", path, "", err);
 	if (!S_ISDIR(status.st_mode))
@@ -296,6 +316,20 @@ local_open(const Folder *folder, const char *name, Memory *memory, File *file, E
 	return true;
 }
 
+/* Listing has checked the links among its folders, and one that is a link itself must be opened. */
+static bool
+local_peek(const Folder *folder, const char *name, FileEntry *out)
+{
+	int descriptor = ((const LocalFolder *) folder)->descriptor;
+	struct timespec now;
+	struct stat status;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	TRY(fstatat(descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode));
+	describe_entry(&status, now, out);
+	return true;
+}
+
 static bool
 local_read(const File *file, uint64_t offset, size_t size, void *out, Error *err)
 {
@@ -328,4 +362,5 @@ const Storage local_storage = {
 	.list = local_list,
 	.open = local_open,
 	.read = local_read,
+	.peek = local_peek,
 };
