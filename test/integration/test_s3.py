@@ -187,6 +187,7 @@ def test_describe_read_import_and_refresh(store, lake, prefix):
 
     db.execute(f'IMPORT FOREIGN SCHEMA "{path}" FROM SERVER {db.server} INTO {db.files_schema}')
     assert db.execute("SELECT x, day, to_regclass('notes') FROM events JOIN one ON id = x") == [(1, 1, None)]
+    assert first_attempts(scan_metrics(db, "SELECT x FROM events WHERE day = 0")) == 1
     store.put("lake", f"{prefix}/events/day=2/b.json", b'{"x": 2, "y": "new"}\n')
     assert [row[0] for row in db.execute("SELECT * FROM drill.refresh('events')")] == ["y"]
     assert db.value("SELECT y FROM events WHERE day = 2") == "new"

@@ -46,13 +46,14 @@ holds_table(const Inspection *inspection, const char *pattern)
 	return search.found || !listed;
 }
 
+/* Across a network, a slash at the end saves each query from asking whether it is a folder. */
 static char *
-entry_pattern(Inspection *inspection, const char *name)
+entry_pattern(Inspection *inspection, const FolderEntry *entry)
 {
 	const char *folder = inspection->table.location.folder->path;
-	char *path = arena_take(&inspection->arena, strlen(folder) + strlen(name) + 1);
+	const char *end = entry->is_folder && folder_path_is_remote(folder) ? "/" : "";
+	char *path = memory_printf(inspection->table.memory, "%s%s%s", folder, entry->name, end);
 
-	stpcpy(stpcpy(path, folder), name);
 	return glob_escape(path, &inspection->arena);
 }
 
@@ -77,7 +78,7 @@ add_entry(Inspection *inspection, const FolderEntry *entry)
 	size_t ending = 0;
 
 	drill__found_table__init(table);
-	table->path = entry_pattern(inspection, entry->name);
+	table->path = entry_pattern(inspection, entry);
 	table->denial = entry->is_folder ? folder_denial(inspection, entry->name) : NULL;
 	if (entry->is_folder ? !table->denial && !holds_table(inspection, table->path)
 						 : !is_readable(&inspection->table, entry->name))

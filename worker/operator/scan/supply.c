@@ -3,7 +3,8 @@
  *		Claims morsels ahead of the lanes, and fetches their bytes.
  *
  * The number claimed ahead starts small, since a LIMIT may want no more, and
- * grows while lanes have to wait.  Memory bounds how many of them are fetched.
+ * grows while lanes have to wait, until their bytes would last through a round
+ * trip.  Memory bounds how many of them are fetched.
  */
 #include "operator/scan/supply.h"
 
@@ -11,6 +12,7 @@
 #include <sys/queue.h>
 
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/pool.h"
 #include "operator/fragment.h"
 
@@ -24,6 +26,12 @@
 #define ROOM_SHARE 8
 #define MOST_ROOM_PER_LANE ((size_t) 64 << 20)
 
+/* About the fastest that a lane reads. */
+#define LANE_BYTES_PER_NANOSECOND 1
+
+/* The round trip's estimate may rise by this share with each parcel, in case one was lucky. */
+#define ROUND_TRIP_DRIFT 32
+
 /* A claim and its bytes. */
 typedef struct Parcel
 {
@@ -31,6 +39,8 @@ typedef struct Parcel
 	Memory *memory;
 	Fetch *fetch; /* null until there is room */
 	size_t bytes;
+	uint64_t asked_at;
+	bool was_awaited;
 	STAILQ_ENTRY(Parcel) link;
 } Parcel;
 
@@ -58,6 +68,7 @@ struct Supply
 	STAILQ_HEAD(, Parcel) ahead;
 	size_t ahead_count;
 	size_t wanted_ahead;
+	uint64_t round_trip;  /* the least that an awaited parcel took; 0 before the first */
 	size_t fetched_bytes; /* of the parcels ahead and in lanes */
 	Buffer ranges;
 	uint64_t asks; /* by lanes, which is how a claimer learns of a wake */
@@ -95,6 +106,7 @@ fetch_parcel(Supply *supply, Parcel *parcel, Error *err)
 	ranges = (ByteRange *) supply->ranges.data;
 	count = supply->ranges.size / sizeof *ranges;
 	parcel->bytes = file_plan_ranges(file, ranges, &count, most);
+	parcel->asked_at = clock_nanoseconds();
 	parcel->fetch = file_fetch(file, ranges, count, (Waker){wake_lanes, supply->scan->fragment},
 							   parcel->memory);
 	supply->fetched_bytes += parcel->bytes;
@@ -198,6 +210,25 @@ start_claimers(Supply *supply)
 	}
 }
 
+/* Only the quickest tell how far the store is: the others have queued behind one another. */
+static void
+note_round_trip(Supply *supply, const Parcel *parcel)
+{
+	uint64_t taken = clock_nanoseconds() - parcel->asked_at;
+	uint64_t most = supply->round_trip + supply->round_trip / ROUND_TRIP_DRIFT;
+
+	supply->round_trip = most > 0 ? MIN(taken, most) : taken;
+}
+
+/* If not, the store or the link is at its limit, and more requests would only crowd each other. */
+static bool
+would_gain_from_more(const Supply *supply)
+{
+	return supply->round_trip == 0 || supply->fetched_bytes < supply->round_trip *
+																  LANE_BYTES_PER_NANOSECOND *
+																  supply->scan->lanes;
+}
+
 static Progress
 hand_over(Supply *supply, int lane, Claim *claim, Error *err)
 {
@@ -212,12 +243,16 @@ hand_over(Supply *supply, int lane, Claim *claim, Error *err)
 		return PROGRESS_DONE;
 	if (!parcel || !parcel->fetch->has_arrived(parcel->fetch))
 	{
+		if (parcel)
+			parcel->was_awaited = true;
 		supply->has_starved = true;
 		return PROGRESS_WAIT;
 	}
 	STAILQ_REMOVE_HEAD(&supply->ahead, link);
 	supply->ahead_count--;
-	if (supply->has_starved && supply->wanted_ahead < MOST_AHEAD)
+	if (parcel->was_awaited)
+		note_round_trip(supply, parcel);
+	if (supply->has_starved && supply->wanted_ahead < MOST_AHEAD && would_gain_from_more(supply))
 		supply->wanted_ahead = MIN(2 * supply->wanted_ahead, MOST_AHEAD);
 	supply->has_starved = false;
 	supply->in_lanes[lane] = parcel;

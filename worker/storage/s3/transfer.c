@@ -155,6 +155,8 @@ drive(void *argument)
 {
 	Driver *driver = argument;
 
+	/* On busy cores it then takes its turn and reads much, and does not cut in for each packet. */
+	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
 	for (int running;;)
 	{
 		libcurl.multi_poll(driver->multi, NULL, 0, tend_transfers(driver), NULL);
