@@ -1,4 +1,4 @@
-"""A real S3 server on loopback, MinIO, and a client that fills it."""
+"""Real S3 servers on loopback, MinIO and rclone's, and a client that fills them."""
 
 import functools
 import hashlib
@@ -52,11 +52,11 @@ ROOT = Keys("owner-of-the-store", "s3cr3t/with+signs:and spaces")
 
 
 @functools.cache
-def _program() -> Path:
-    result = subprocess.run([_INSTALLER, "minio-server"], capture_output=True, text=True)
+def _install(package: str) -> Path:
+    result = subprocess.run([_INSTALLER, package], capture_output=True, text=True)
     if result.returncode != 0:
-        raise Unavailable(f"MinIO could not be installed: {result.stderr.strip()}")
-    return Path(result.stdout.strip()) / "bin/minio"
+        raise Unavailable(f"{package} could not be installed: {result.stderr.strip()}")
+    return Path(result.stdout.strip()) / "bin"
 
 
 def _free_port() -> int:
@@ -86,10 +86,13 @@ def _policy(allowed: Mapping[str, str], **more: Any) -> str:
 
 
 class S3Server(Process):
-    """It checks every signature."""
+    """MinIO. It checks every signature."""
+
+    name = "MinIO"
+    package = "minio-server"
 
     def __init__(self, sandbox: Sandbox) -> None:
-        self.program = _program()
+        self.programs = _install(self.package)
         super().__init__(sandbox, "s3")
         self.port = _free_port()
 
@@ -110,17 +113,21 @@ class S3Server(Process):
     def _command(self) -> tuple[str, list[str | Path]]:
         settings = {**_SETTINGS, "HOME": self.folder, "MINIO_ROOT_USER": ROOT.s3_access_key,
                     "MINIO_ROOT_PASSWORD": ROOT.s3_secret_key}
-        return "/usr/bin/env", ["-i", *(f"{name}={value}" for name, value in settings.items()), self.program,
-                                "server", "--quiet", "--address", f"127.0.0.1:{self.port}", self.folder / "data"]
+        return "/usr/bin/env", ["-i", *(f"{name}={value}" for name, value in settings.items()),
+                                self.programs / "minio", "server", "--quiet", "--address", f"127.0.0.1:{self.port}",
+                                self.folder / "data"]
 
     def _is_ready(self) -> bool:
-        """Issuing keys is the last thing that it learns to do."""
         try:
-            self._call("GET", "/")
-            self.issue_keys({"GetObject": "none/*"})
+            self._try_out()
         except (OSError, http.client.HTTPException):
             return False
         return True
+
+    def _try_out(self) -> None:
+        """Issuing keys is the last thing that it learns to do."""
+        self._call("GET", "/")
+        self.issue_keys({"GetObject": "none/*"})
 
     def _call(self, method: str, path: str, body: bytes = b"", query: str = "", service: str = "s3") -> str:
         headers = {"host": f"127.0.0.1:{self.port}", "x-amz-date": time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()),
@@ -157,3 +164,22 @@ class S3Server(Process):
         text = self._call("POST", "/", urlencode(form).encode(), service="sts")
         fields = dict(re.findall(r"<(\w+)>([^<]*)</\1>", text))
         return Keys(fields["AccessKeyId"], fields["SecretAccessKey"], fields["SessionToken"])
+
+
+class RcloneServer(S3Server):
+    """`rclone serve s3`, with its objects in memory. It checks every signature, but has no keys other than ROOT.
+
+    It takes far less CPU time than MinIO.
+    """
+
+    name = package = "rclone"
+
+    def _command(self) -> tuple[str, list[str | Path]]:
+        # The heap is mostly objects, so garbage would otherwise take as much memory again.
+        return "/usr/bin/env", ["-i", f"HOME={self.folder}", "GOGC=25", self.programs / "rclone", "serve", "s3",
+                                ":memory:", "--addr", f"127.0.0.1:{self.port}", "--auth-key",
+                                f"{ROOT.s3_access_key},{ROOT.s3_secret_key}",
+                                "--buffer-size", "0", "--no-checksum", "--dir-cache-time", "24h"]
+
+    def _try_out(self) -> None:
+        self._call("GET", "/")
