@@ -104,6 +104,17 @@ def test_a_query_within_its_own_limit_spills_on_a_small_worker(new_worker):
     assert operator_metrics(lake, large_join(50), "Join")["Spilled Bytes"] > 0
 
 
+def test_many_threads_do_not_fill_a_small_limit_with_their_buffers(new_worker):
+    lake = new_worker("--threads=64").lake
+    for number in range(40):
+        (lake.folder / f"{number}.parquet").hardlink_to(lake.folder / "numbers.parquet")
+    lake.foreign_table("copies", "id bigint, name text", lake.folder)
+    assert lake.execute("""
+        SELECT count(*), min(n), max(n)
+        FROM (SELECT max(r) AS n FROM (SELECT name, row_number() OVER (PARTITION BY id) AS r FROM copies) w
+              GROUP BY name) g""") == [(memory.IDS, 41, 41)]
+
+
 def test_the_local_worker_spills_in_its_own_folder(local_db, server, sandbox):
     local_db.table("numbers", "id bigint, name text", "SELECT n, 'name ' || n FROM generate_series(0, 19999) n")
     local_db.settings["drill.query_memory"] = "1MB"

@@ -30,13 +30,16 @@
 /* Beyond this, kept blocks that fit no request make way for new mappings. */
 #define KEPT_WHILE_GROWING ((size_t) 96 << 20)
 
+/* Code, stacks and the buffers of libraries. */
+#define PROGRAM_BYTES ((size_t) 32 << 20)
+
 /* A spare end of less than this is not worth a system call. */
 #define LEAST_CUT ((size_t) 16 << 10)
 
 /* Clearing more at once would hold up a cancel, so the system does it as pages are touched. */
 #define LEAST_CLEARED_LAZILY ((size_t) 256 << 20)
 
-/* Parts of the limit: what spare ends may take, and how much comes between two measurements. */
+/* Parts of the limit: what spare ends or holes may take, and how much comes between two measurements. */
 #define SPARE_PARTS 32
 #define MEASURE_PARTS 64
 
@@ -53,6 +56,9 @@ static atomic_size_t limit = SIZE_MAX;
 static atomic_size_t mapped_bytes; /* in use, with the spare ends that may be resident */
 static atomic_size_t spare_bytes;
 static atomic_size_t unmeasured_bytes;
+
+static atomic_size_t heap_bytes; /* in use */
+static atomic_size_t heap_peak;	 /* since the last trim, so about what is resident */
 
 /* Takes a kept block of the first class from first to last, in either direction, that has one. */
 static Pages
@@ -83,6 +89,13 @@ unmap_kept(size_t keep)
 		if (pages.start)
 			munmap(pages.start, pages.size);
 	}
+}
+
+static void
+trim_heap(void)
+{
+	heap_peak = heap_bytes;
+	malloc_trim(0);
 }
 
 /* 0 if the system does not tell. */
@@ -120,17 +133,17 @@ make_room(size_t size)
 	held = kept_bytes;
 	unmap_kept(held - MIN(held, resident - most));
 	if (resident - most > held)
-		malloc_trim(0);
+		trim_heap();
 }
 
 /* Blocks that are in use but not yet touched are in no measurement. */
 static size_t
 most_to_keep(size_t coming)
 {
-	size_t most = limit - limit / 8;
-	size_t in_use = mapped_bytes + coming;
+	size_t most = limit;
+	size_t taken = MAX(most / 8, PROGRAM_BYTES) + mapped_bytes + heap_peak + coming;
 
-	return most - MIN(most, in_use);
+	return most - MIN(most, taken);
 }
 
 static void *
@@ -163,6 +176,8 @@ map_new(size_t size)
 	size_t most = most_to_keep(size);
 
 	unmap_kept(MIN(keep, most));
+	if (most == 0 && heap_peak > heap_bytes + limit / SPARE_PARTS)
+		trim_heap();
 	make_room(size);
 	return (Pages){.start = map_pages(size), .size = size};
 }
@@ -198,11 +213,17 @@ clear(void *start, size_t size)
 static Pages
 get_from_heap(size_t size, bool zeroed)
 {
+	size_t in_use;
 	void *start;
 
 	make_room(size);
 	start = aligned_alloc(64, size);
-	if (start && zeroed)
+	if (!start)
+		return (Pages){0};
+	in_use = heap_bytes += size;
+	if (in_use > heap_peak)
+		heap_peak = in_use;
+	if (zeroed)
 		memset(start, 0, size);
 	return (Pages){.start = start, .size = size, .used = size};
 }
@@ -252,6 +273,7 @@ pages_put(Pages pages)
 
 	if (pages.size < LEAST_MAPPED)
 	{
+		heap_bytes -= pages.size;
 		reserve_free(pages.start);
 		return;
 	}
@@ -275,5 +297,5 @@ void
 pages_trim(void)
 {
 	unmap_kept(0);
-	malloc_trim(0);
+	trim_heap();
 }
