@@ -205,3 +205,17 @@ def test_a_read_that_hangs_does_not_keep_a_worker_from_stopping(lake, cluster):
     for log in "attempts", "reads":
         (stuck.disk / log).unlink(missing_ok=True)
     stuck.start()
+
+
+@pytest.mark.parametrize("format, line, bad", [
+    ("csv", '{0},"a\n{1}"\n', "x,y\n"), ("json", '{{"n": {0}, "s": "{1}"}}\n', '{"n": "x"}\n')], ids=["csv", "json"])
+def test_text_is_read_and_rejected_once_wherever_it_goes(lake, cluster, folder, format, line, bad):
+    rows = 12000
+    text = "".join(line.format(n, "s" * 2000) + (bad if n % 1000 == 0 else "") for n in range(rows))
+    (folder / f"a.{format}").write_text("n,s\n" + text if format == "csv" else text)
+    lake.foreign_table("t", "n bigint, s text", folder, on_error="ignore")
+    lake.execute("SET drill.rebalance_threshold = 0")
+    for _ in range(5):
+        lake.connection.notices.clear()
+        assert lake.execute("SELECT count(*), sum(n) FROM t") == [(rows, sum(range(rows)))]
+        assert len(lake.connection.notices) == 1 and " 12 " in lake.connection.notices[0]

@@ -100,6 +100,17 @@ def test_uploaded_rows_are_sent_again_but_not_made_again(lake, cluster, work_mem
     assert not any("WARNING" in notice for notice in lake.connection.notices)
 
 
+def test_a_rerun_in_a_subtransaction_of_an_older_cursor(lake, cluster):
+    def fetch():
+        lake.execute(f"BEGIN; SET LOCAL work_mem = '64kB'; DECLARE c CURSOR FOR {UPLOAD}; SAVEPOINT s")
+        rows = lake.execute("FETCH c")
+        lake.execute("ROLLBACK TO s; MOVE ALL IN c; COMMIT")
+        return rows
+
+    assert killing_in_upload(lake, cluster.daemons[0].pid, fetch) == UPLOADED
+    assert len(reruns(lake)) == 1 and not any("WARNING" in notice for notice in lake.connection.notices)
+
+
 def test_rows_that_cannot_be_kept_forbid_only_the_rerun(lake, cluster):
     tight = "SET LOCAL work_mem = '64kB'; SET LOCAL temp_file_limit = '100kB'"
     error = killing_in_upload(lake, cluster.daemons[0].pid, lambda: lake.error(f"{tight}; {UPLOAD}"))
