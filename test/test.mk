@@ -3,7 +3,8 @@
 
 BUILD ?= build
 PRIVATE_POSTGRES ?= $(abspath $(BUILD))/postgres
-RUN_PYTHON = DRILL_POSTGRES='$(PRIVATE_POSTGRES)' PYTHONPATH='$(CURDIR)/test' /usr/bin/python3
+RUN_PYTHON = DRILL_POSTGRES='$(PRIVATE_POSTGRES)' DRILL_BUILD='$(abspath $(BUILD))' \
+	PYTHONPATH='$(CURDIR)/test' /usr/bin/python3
 WITH_SERVER = $(RUN_PYTHON) -m support.with_server
 SUBMAKE_FLAGS = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
@@ -17,6 +18,7 @@ test: packages-test
 	$(MAKE) $(SUBMAKE_FLAGS) test-regress
 	$(MAKE) $(SUBMAKE_FLAGS) test-pgtap
 	$(MAKE) $(SUBMAKE_FLAGS) test-integration
+	$(MAKE) $(SUBMAKE_FLAGS) test-sanitized
 	$(MAKE) $(SUBMAKE_FLAGS) fuzz
 
 demo: packages
@@ -74,8 +76,22 @@ BENCH_DATA ?= $(BUILD)/bench-data
 bench: private-install
 	@$(RUN_PYTHON) -m bench --data='$(BENCH_DATA)' --scale=$(SCALE) --only='$(ONLY)' $(BENCH_FLAGS)
 
+SANITIZED_SOAKS = races allocations
+races-worker: VARIANT = $(BUILD)/threads
+allocations-worker: VARIANT = $(BUILD)/sanitized
+
+$(SANITIZED_SOAKS:%=%-worker): %-worker:
+	@$(MAKE) --no-print-directory -f test/soak/sanitized.mk SOAK=$* BUILD='$(VARIANT)' '$(VARIANT)/$@'
+
+# The workers that the soaks in ONLY, or else all, need.
+COMMA = ,
+SOAK_WORKERS = $(patsubst %,%-worker,$(filter $(or $(subst $(COMMA), ,$(ONLY)),%),$(SANITIZED_SOAKS)))
+
+test-sanitized: private-install $(SOAK_WORKERS)
+	@$(RUN_PYTHON) -m soak --short --only='$(or $(ONLY),races$(COMMA)allocations)' --seed=$(SEED)
+
 # SCALE has a default for the benchmarks, and each soak has its own.
-soak: private-install
+soak: private-install $(SOAK_WORKERS)
 	@$(RUN_PYTHON) -m soak --data='$(BENCH_DATA)' --only='$(ONLY)' --seed=$(SEED) \
 		$(if $(SECONDS),--seconds=$(SECONDS)) $(if $(filter command,$(origin SCALE)),--scale=$(SCALE))
 
@@ -88,7 +104,8 @@ lint:
 		EXTENSION_TIDY_FLAGS='$(EXTENSION_CPPFLAGS)' scripts/lint $(ONLY)
 
 .PHONY: test demo packages private-postgres private-install test-unit test-regress test-pgtap \
-	test-integration fuzz fuzz-parsers bench soak psql lint
+	test-integration fuzz fuzz-parsers bench soak psql lint test-sanitized races-worker \
+	allocations-worker
 
 deb: packages-deb
 	@scripts/build-deb '$(PG_CONFIG)' '$(BUILD)/deb'

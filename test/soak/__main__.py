@@ -1,4 +1,4 @@
-"""Runs the long version of each soak, and prints Markdown. The status is 1 if a target is missed."""
+"""Runs the soaks, and prints Markdown. The status is 1 if a target is missed."""
 
 import argparse
 import importlib
@@ -25,7 +25,9 @@ def _find_soaks() -> dict[str, ModuleType]:
 
 def _parse_arguments(soaks: dict[str, ModuleType]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that keeps generated data")
+    length = parser.add_mutually_exclusive_group(required=True)
+    length.add_argument("--data", type=Path, help="the folder that keeps generated data")
+    length.add_argument("--short", action="store_true", help="run the short versions, which need none")
     parser.add_argument("--only", type=names, default=[], help=f"some of {', '.join(soaks)}")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--seconds", type=float, help="the duration of a soak that runs for a time")
@@ -38,8 +40,11 @@ def _parse_arguments(soaks: dict[str, ModuleType]) -> argparse.Namespace:
 
 def _run(soak: ModuleType, judge: Judge, arguments: argparse.Namespace) -> None:
     """On a server of its own, so that one soak's leftovers are not another's figures."""
-    home = arguments.data.resolve()
     with Stage() as stage:
+        if arguments.short:
+            soak.run(Trial(stage, judge, arguments.seed))
+            return
+        home = arguments.data.resolve()
         home.mkdir(parents=True, exist_ok=True)
         if not stage.sandbox.can_read(home):
             sys.exit(f"{stage.sandbox.user.pw_name} cannot read {home}: name another folder with BENCH_DATA.")

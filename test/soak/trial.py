@@ -3,12 +3,17 @@
 A soak is a module of this folder with `run(trial: Trial) -> None`. The first line of its docstring is its heading.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.datasets import Datasets
 from bench.measure import Judge
 from support.stage import Stage
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("DRILL_BUILD", CHECKOUT / "build"))
 
 
 @dataclass

@@ -37,6 +37,7 @@ class Daemon(Process):
     """Keeps its ports when it is started again."""
 
     stop_signal = signal.SIGINT  # SIGTERM would wait for open cursors
+    program = "drill-worker"
 
     def __init__(
         self, sandbox: Sandbox, secret: str, roots: Sequence[Path] = (), threads: int = 2, options: Sequence[str] = ()
@@ -57,7 +58,7 @@ class Daemon(Process):
 
     def _command(self) -> tuple[str, list[str | Path]]:
         ports = [f"--listen={self.address}", f"--data-port={self.data_port}"]
-        return "drill-worker", [*ports, f"--secret-file={self.secret_file}", *self.options]
+        return self.program, [*ports, f"--secret-file={self.secret_file}", *self.options]
 
     def _is_ready(self) -> bool:
         with socket.socket() as client:

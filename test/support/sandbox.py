@@ -16,6 +16,9 @@ from typing import Any
 
 INSTALLATION = Path(os.environ.get("DRILL_POSTGRES", Path(__file__).resolve().parents[2] / "build/postgres"))
 
+# A program to run in place of drill-worker, as daemons and as the local worker.
+OTHER_WORKER = os.environ.get("DRILL_WORKER")
+
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
@@ -65,9 +68,11 @@ class Sandbox:
         self.environment.update(LC_ALL="C.UTF-8", HOME=str(self.folder), TMPDIR=str(self.folder))
 
         installation = INSTALLATION
-        if not self.can_read(installation / "bin/postgres"):
+        if OTHER_WORKER or not self.can_read(installation / "bin/postgres"):
             installation = shutil.copytree(installation, self.folder / "postgres", symlinks=True)
         self.bindir = (installation / "bin").resolve()
+        if OTHER_WORKER:
+            shutil.copyfile(OTHER_WORKER, self.bindir / "drill-worker")
         if (installation / "locale").exists():
             self.environment["LOCPATH"] = str(installation / "locale")
 
