@@ -220,7 +220,7 @@ get_from_heap(size_t size, bool zeroed)
 	start = aligned_alloc(64, size);
 	if (!start)
 		return (Pages){0};
-	in_use = heap_bytes += size;
+	in_use = atomic_fetch_add(&heap_bytes, size) + size;
 	if (in_use > heap_peak)
 		heap_peak = in_use;
 	if (zeroed)
