@@ -173,6 +173,19 @@ def test_large_objects_of_every_format(store, lake, prefix, ending):
     assert len(content) <= scan_metrics(db, sql)["Bytes Fetched"]
 
 
+def test_large_compressed_pages_within_and_across_ranges(store, lake, prefix):
+    rows = [(n, hashlib.shake_128(bytes([n])).hexdigest(40_000)) for n in range(240)]
+    content = parquet.encode([Column("id", types.INT64), Column("words", types.STRING)], rows,
+                             compression="zstd", page_rows=7, dictionary=False)
+    assert len(content) > 8 << 20
+    store.put("lake", f"{prefix}/a.parquet", content)
+    db = lake(store.endpoint)
+    attach(db, f"s3://lake/{prefix}")
+    for memory in "1GB", "32MB":
+        db.execute(f"SET drill.query_memory = '{memory}'")
+        assert db.execute("SELECT id, words FROM a ORDER BY id") == rows
+
+
 def test_describe_read_import_and_refresh(store, lake, prefix):
     store.put("lake", f"{prefix}/one.parquet", numbers(1, 2))
     store.put("lake", f"{prefix}/events/day=1/a.json", b'{"x": 1}\n')

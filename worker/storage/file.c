@@ -34,6 +34,21 @@ file_read(const File *file, uint64_t offset, size_t size, void *out, Error *err)
 	return size == 0 || file->storage->read(file, offset, size, out, err);
 }
 
+FileLoan
+file_borrow(const File *file, uint64_t offset, size_t size)
+{
+	return file_is_remote(file) ? file->storage->lend(file, (ByteRange){offset, size})
+								: (FileLoan){0};
+}
+
+void
+file_loan_return(FileLoan *loan)
+{
+	if (loan->bytes)
+		loan->give_back(loan->lender);
+	*loan = (FileLoan){0};
+}
+
 static int
 compare_ranges(const void *a, const void *b)
 {

@@ -57,6 +57,14 @@ typedef struct Fetch
 	bool (*has_arrived)(const struct Fetch *fetch);
 } Fetch;
 
+/* Bytes of a remote file, where they were received. */
+typedef struct FileLoan
+{
+	const void *bytes;
+	void (*give_back)(void *lender);
+	void *lender;
+} FileLoan;
+
 static inline uint64_t
 range_end(ByteRange range)
 {
@@ -74,6 +82,10 @@ MUST_CHECK bool file_open(const char *path, Memory *memory, const File **out, Er
 
 /* Reads exactly size bytes.  An error names the file.  It is one if the file has changed. */
 MUST_CHECK bool file_read(const File *file, uint64_t offset, size_t size, void *out, Error *err);
+
+/* Spares a read its copy.  The loan has no bytes unless they are in memory, and in one piece. */
+FileLoan file_borrow(const File *file, uint64_t offset, size_t size);
+void file_loan_return(FileLoan *loan);
 
 /*
  * Makes ranges fit for file_fetch, and returns their bytes: within the file, in

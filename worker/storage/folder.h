@@ -87,6 +87,7 @@ typedef struct Storage
 	bool (*begin_list)(const Folder *folder, FolderRequest *request, Error *err);
 	Fetch *(*fetch)(const File *file, const ByteRange *ranges, size_t count, Waker waker,
 					Memory *holder);
+	FileLoan (*lend)(const File *file, ByteRange range);
 } Storage;
 
 extern const Storage local_storage;

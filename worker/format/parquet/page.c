@@ -212,14 +212,23 @@ decompress(PageStream *stream, const PageHeader *header, Codec codec, Bytes stor
 
 /* All columns read their large compressed pages into one buffer, which so stays in cache. */
 static bool
-fetch_body(PageStream *stream, const PageHeader *header, Codec codec, Bytes *out, Error *err)
+stage_body(PageStream *stream, const PageHeader *header, Bytes *out, Error *err)
+{
+	TRY(out->next = decompressor_stage(stream->decompressor, header->stored_size, err));
+	return file_read(stream->file, header->offset, header->stored_size, out->next, err);
+}
+
+static bool
+fetch_body(PageStream *stream, const PageHeader *header, Codec codec, FileLoan *loan, Bytes *out,
+		   Error *err)
 {
 	if (codec == CODEC_NONE || header->stored_size < LEAST_STAGED)
 		TRY(fetch(stream, header->offset, header->stored_size, out, err));
 	else
 	{
-		TRY(out->next = decompressor_stage(stream->decompressor, header->stored_size, err));
-		TRY(file_read(stream->file, header->offset, header->stored_size, out->next, err));
+		*loan = file_borrow(stream->file, header->offset, header->stored_size);
+		out->next = (uint8_t *) loan->bytes;
+		TRY(out->next || stage_body(stream, header, out, err));
 		stream->counts->bytes_read += header->stored_size;
 	}
 	out->end = out->next + header->stored_size;
@@ -238,6 +247,7 @@ bool
 page_load(PageStream *stream, const PageHeader *header, Buffer *buffer, Bytes *out, Error *err)
 {
 	Codec codec = header->is_compressed ? stream->codec : CODEC_NONE;
+	SCOPED(file_loan_return) FileLoan loan = {0};
 	Bytes stored;
 
 	if (codec == CODEC_SNAPPY && may_be_verbatim(header))
@@ -250,7 +260,7 @@ page_load(PageStream *stream, const PageHeader *header, Buffer *buffer, Bytes *o
 		if (is_read)
 			return true;
 	}
-	TRY(fetch_body(stream, header, codec, &stored, err));
+	TRY(fetch_body(stream, header, codec, &loan, &stored, err));
 	if (header->has_checksum &&
 		libdeflate_crc32(0, stored.next, header->stored_size) != header->checksum)
 		return error_damaged(err, "the page at byte %" PRIu64 " does not match its checksum",

@@ -26,6 +26,7 @@
 
 typedef struct Span
 {
+	Spans *spans;
 	ByteRange range;
 	Memory *memory;
 	Transfer *transfer;
@@ -95,7 +96,7 @@ add_span(Spans *spans, uint64_t offset, uint64_t size, Error *err)
 	for (const Span *other = TAILQ_FIRST(&spans->list); other; other = TAILQ_NEXT(other, link))
 		if (other->range.offset > offset)
 			end = MIN(end, other->range.offset);
-	*span = (Span){.range = {offset, end - offset}, .memory = memory};
+	*span = (Span){spans, {offset, end - offset}, .memory = memory};
 	if (!object_request(spans->object, span->range, memory, &span->transfer, err))
 	{
 		memory_destroy(memory);
@@ -204,6 +205,17 @@ hold_for_read(Spans *spans, uint64_t offset, size_t size, Error *err)
 	return span;
 }
 
+static void
+end_read(void *argument)
+{
+	Span *span = argument;
+	Spans *spans = span->spans;
+
+	pthread_mutex_lock(&spans->lock);
+	let_go(spans, span);
+	pthread_mutex_unlock(&spans->lock);
+}
+
 /* Copies as much as the span at the offset has. */
 static bool
 read_some(Spans *spans, uint64_t offset, size_t *size, char *out, Error *err)
@@ -225,10 +237,7 @@ read_some(Spans *spans, uint64_t offset, size_t *size, char *out, Error *err)
 		span->bytes = bytes;
 		memcpy(out, bytes + (offset - span->range.offset), *size);
 	}
-
-	pthread_mutex_lock(&spans->lock);
-	let_go(spans, span);
-	pthread_mutex_unlock(&spans->lock);
+	end_read(span);
 	return is_read;
 }
 
@@ -244,6 +253,24 @@ spans_read(Spans *spans, uint64_t offset, size_t size, void *out, Error *err)
 			TRY(read_some(spans, offset, &part, out, err));
 	}
 	return true;
+}
+
+/* Only from a span that a read has checked, as that of a page's header does. */
+FileLoan
+spans_lend(Spans *spans, ByteRange range)
+{
+	FileLoan loan = {0};
+	Span *span;
+
+	pthread_mutex_lock(&spans->lock);
+	span = find_span(spans, range.offset);
+	if (span && span->bytes && range.size <= range_end(span->range) - range.offset)
+	{
+		span->holders++;
+		loan = (FileLoan){span->bytes + (range.offset - span->range.offset), end_read, span};
+	}
+	pthread_mutex_unlock(&spans->lock);
+	return loan;
 }
 
 static bool

@@ -18,6 +18,7 @@ Spans *spans_create(const Object *object, Memory *memory);
 
 /* As the functions of file.h. */
 MUST_CHECK bool spans_read(Spans *spans, uint64_t offset, size_t size, void *out, Error *err);
+FileLoan spans_lend(Spans *spans, ByteRange range);
 Fetch *spans_fetch(Spans *spans, const ByteRange *ranges, size_t count, Waker waker,
 				   Memory *holder);
 

@@ -164,6 +164,12 @@ s3_fetch(const File *file, const ByteRange *ranges, size_t count, Waker waker, M
 	return spans_fetch(file->remote, ranges, count, waker, holder);
 }
 
+static FileLoan
+s3_lend(const File *file, ByteRange range)
+{
+	return spans_lend(file->remote, range);
+}
+
 const Storage s3_storage = {
 	.prefix = S3_SCHEME,
 	.locate = s3_locate,
@@ -172,4 +178,5 @@ const Storage s3_storage = {
 	.open = s3_open,
 	.read = s3_read,
 	.fetch = s3_fetch,
+	.lend = s3_lend,
 };
