@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "catalog/survey.h"
 #include "foreman/dispatch.h"
 #include "foreman/minors.h"
 #include "foreman/work.h"
@@ -121,7 +122,8 @@ dispatch_query(const Wiring *wiring, const ExecutionSetup *setup, Conversation *
 		AllocSetContextCreate(CurrentMemoryContext, "drill dispatch", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	int count = list_length(wiring->workers);
-	List **by_endpoint = minors_create(wiring, setup);
+	List *comparisons;
+	List **by_endpoint = minors_create(wiring, setup, &comparisons);
 	StringInfo common = pack_common(wiring, setup, conversation);
 	Drill__QuerySetup query = DRILL__QUERY_SETUP__INIT;
 
@@ -136,6 +138,9 @@ dispatch_query(const Wiring *wiring, const ExecutionSetup *setup, Conversation *
 
 	for (int i = 0; i < count; i++)
 		send_setup(conversation, common, &query, i, by_endpoint[i]);
+
+	/* While the workers set up or run, so that a small query waits for one round trip. */
+	survey_run(wiring->plan->roster, comparisons, setup->environment);
 	if (query.wait_for_start)
 		start_when_ready(conversation, count);
 

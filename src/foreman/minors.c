@@ -80,23 +80,28 @@ survey_for(const QueryPlan *plan, const MajorFragment *fragment, const EncodedSc
 	return survey;
 }
 
-static void
+/* Returns the surveys instead of running them if none has files to deal. */
+static List *
 deal_scans(const QueryPlan *plan, List *majors, const ExecutionSetup *setup)
 {
 	List *surveys = NIL;
+	bool any_lists = false;
 
 	for_each_item (const EncodedMajor, major, majors)
 		for_each_item (EncodedScan, scan, major->scans)
 			if ((scan->survey = survey_for(plan, major->fragment, scan)))
 				surveys = lappend(surveys, scan->survey);
-	if (surveys == NIL)
-		return;
+	for_each_item (const Survey, survey, surveys)
+		any_lists |= survey->range_bytes > 0;
+	if (!any_lists)
+		return surveys;
 	survey_run(plan->roster, surveys, setup->environment);
 
 	for_each_item (const EncodedMajor, major, majors)
 		for_each_item (EncodedScan, scan, major->scans)
 			if (scan->survey && scan->survey->range_bytes > 0)
 				scan->shares = deal_survey(scan->survey, plan->cluster, major->fragment);
+	return NIL;
 }
 
 /* protobuf-c copies a field that it does not know as it is, length and all. */
@@ -169,7 +174,7 @@ add_minors(const Wiring *wiring, const EncodedMajor *major, List **by_endpoint)
 }
 
 List **
-minors_create(const Wiring *wiring, const ExecutionSetup *setup)
+minors_create(const Wiring *wiring, const ExecutionSetup *setup, List **comparisons)
 {
 	List **by_endpoint = palloc0(list_length(wiring->workers) * sizeof(List *));
 	List *majors = NIL;
@@ -177,7 +182,7 @@ minors_create(const Wiring *wiring, const ExecutionSetup *setup)
 	for_each_item (const MajorFragment, fragment, wiring->plan->fragments)
 		if (!fragment->in_backend)
 			majors = lappend(majors, encode_major(fragment, setup));
-	deal_scans(wiring->plan, majors, setup);
+	*comparisons = deal_scans(wiring->plan, majors, setup);
 	for_each_item (const EncodedMajor, major, majors)
 		add_minors(wiring, major, by_endpoint);
 	return by_endpoint;

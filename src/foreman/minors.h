@@ -7,7 +7,10 @@
 
 #include "foreman/wiring.h"
 
-/* Returns a List of PlanFragments for each endpoint.  It asks the plan's roster about files. */
-extern List **minors_create(const Wiring *wiring, const ExecutionSetup *setup);
+/*
+ * Returns a List of PlanFragments for each endpoint.  It asks the plan's roster about files.
+ * *comparisons gets Surveys that the messages do not depend on, to run before any row is taken.
+ */
+extern List **minors_create(const Wiring *wiring, const ExecutionSetup *setup, List **comparisons);
 
 #endif
