@@ -243,7 +243,8 @@ def run(trial: Trial) -> None:
         lake.execute("COMMIT")
         watch.wait_until_idle([replayer.daemon.pid])
         lake.same("SELECT t, count(*) FROM x GROUP BY t")
-    trial.judge.require("The daemon stops cleanly", replayer.daemon.stop() == 0)
+    trial.judge.require("The daemon stops cleanly, with no thread stuck",
+                        replayer.daemon.stop() == 0 and "have not stopped" not in replayer.daemon.log())
     print_table([f"Of {len(cases)} damaged copies", "Tried"],
                 [(outcome, str(number)) for outcome, number in sorted(replayer.outcomes.items())])
     trial.judge.require("Some were refused and some answered",

@@ -6,7 +6,6 @@ import hmac
 import http.client
 import json
 import re
-import socket
 import subprocess
 import time
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
+from .daemon import free_port
 from .process import Process
 from .sandbox import Sandbox
 
@@ -59,11 +59,6 @@ def _install(package: str) -> Path:
     return Path(result.stdout.strip()) / "bin"
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 def _sign(method: str, path: str, query: str, headers: dict[str, str], service: str) -> str:
     """Signature version 4, as ROOT."""
     names = sorted(headers)
@@ -94,7 +89,7 @@ class S3Server(Process):
     def __init__(self, sandbox: Sandbox) -> None:
         self.programs = _install(self.package)
         super().__init__(sandbox, "s3")
-        self.port = _free_port()
+        self.port = free_port()
 
     @property
     def endpoint(self) -> str:
@@ -108,7 +103,7 @@ class S3Server(Process):
             except RuntimeError:
                 if not attempts_left:
                     raise
-                self.port = _free_port()
+                self.port = free_port()
 
     def _command(self) -> tuple[str, list[str | Path]]:
         settings = {**_SETTINGS, "HOME": self.folder, "MINIO_ROOT_USER": ROOT.s3_access_key,

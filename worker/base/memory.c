@@ -306,23 +306,6 @@ memory_strdup(Memory *memory, const char *text)
 	return memcpy(memory_take(memory, strlen(text) + 1), text, strlen(text) + 1);
 }
 
-char *
-memory_printf(Memory *memory, const char *format, ...)
-{
-	va_list arguments;
-	size_t size;
-	char *text;
-
-	va_start(arguments, format);
-	size = (size_t) vsnprintf(NULL, 0, format, arguments) + 1;
-	va_end(arguments);
-	text = memory_take(memory, size);
-	va_start(arguments, format);
-	vsnprintf(text, size, format, arguments);
-	va_end(arguments);
-	return text;
-}
-
 void
 memory_free(void *block)
 {

@@ -37,7 +37,6 @@ void *memory_take(Memory *memory, size_t size) __attribute__((returns_nonnull));
 void *memory_take_unzeroed(Memory *memory, size_t size) __attribute__((returns_nonnull));
 #define MEMORY_NEW(memory, type, count) ((type *) memory_take(memory, sizeof(type) * (count)))
 char *memory_strdup(Memory *memory, const char *text);
-char *memory_printf(Memory *memory, const char *format, ...) PRINTF_LIKE(2);
 
 /* Frees one block early.  Accepts null. */
 void memory_free(void *block);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "format/postgres/sql.h"
+#include "base/print.h"
 
 #define ERROR_NO_SUCH_COLUMN "42703"
 
@@ -60,7 +61,7 @@ reads_unchanged(TypeId stored, int32_t modifier, DataType type)
 static const char *
 output_text(const char *column, Arena *arena)
 {
-	return sql_format(arena, "CASE WHEN num_nulls(%1$s) = 0 THEN concat(%1$s) END", column);
+	return arena_printf(arena, "CASE WHEN num_nulls(%1$s) = 0 THEN concat(%1$s) END", column);
 }
 
 static void
@@ -70,13 +71,13 @@ bind_subpath(const Drill__ScanColumn *column, const Drill__RemoteColumn *remote,
 	const char **steps = ARENA_NEW(arena, const char *, column->n_subpath);
 	const char *whole = stored_type(remote, false) == TYPE_JSONB
 							? out->sql
-							: sql_format(arena, "(%s)::jsonb", output_text(out->sql, arena));
+							: arena_printf(arena, "(%s)::jsonb", output_text(out->sql, arena));
 
 	for (size_t i = 0; i < column->n_subpath; i++)
 		steps[i] = sql_literal(arena, column->subpath[i]);
-	out->sql = sql_format(arena, "(%s %s ARRAY[%s]::text[])", whole,
-						  out->type.id == TYPE_TEXT ? "#>>" : "#>",
-						  sql_join(arena, steps, column->n_subpath, ", "));
+	out->sql = arena_printf(arena, "(%s %s ARRAY[%s]::text[])", whole,
+							out->type.id == TYPE_TEXT ? "#>>" : "#>",
+							sql_join(arena, steps, column->n_subpath, ", "));
 	out->is_binary = true;
 	out->is_comparable = out->type.id == TYPE_TEXT && remote->is_deterministic;
 }

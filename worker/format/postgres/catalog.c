@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "format/postgres/sql.h"
+#include "base/print.h"
 
 #define ERROR_NO_SUCH_SCHEMA "HV00Q"
 
@@ -131,7 +132,7 @@ measure(Link *link, const char *id, Arena *arena, Drill__RemoteTable *table, Err
 {
 	const PGresult *rows;
 
-	TRY(link_query(link, sql_format(arena, BLOCKS_SQL, id), 3, arena, &rows, err));
+	TRY(link_query(link, arena_printf(arena, BLOCKS_SQL, id), 3, arena, &rows, err));
 	if (PQntuples(rows) == 0)
 		return true;
 	table->has_blocks = table->has_total_blocks = true;
@@ -146,11 +147,11 @@ catalog_describe(Link *link, const Drill__RemoteName *name, Arena *arena, Drill_
 				 Error *err)
 {
 	const char *qualified = sql_qualified(arena, name);
-	const char *id = sql_format(arena, "%s::regclass", sql_literal(arena, qualified));
+	const char *id = arena_printf(arena, "%s::regclass", sql_literal(arena, qualified));
 	const PGresult *rows;
 	int row = 0;
 
-	TRY(link_query(link, sql_format(arena, COLUMNS_SQL, sql_format(arena, "c.oid = %s", id)),
+	TRY(link_query(link, arena_printf(arena, COLUMNS_SQL, arena_printf(arena, "c.oid = %s", id)),
 				   COLUMNS_WIDTH, arena, &rows, err));
 	if (PQntuples(rows) == 0)
 		return error_set(err, ERROR_SOURCE_CHANGED,
@@ -165,17 +166,18 @@ catalog_describe(Link *link, const Drill__RemoteName *name, Arena *arena, Drill_
 bool
 catalog_list(Link *link, const char *schema, Arena *arena, Drill__InspectReply *reply, Error *err)
 {
-	const char *find = sql_format(arena, "SELECT oid FROM pg_namespace WHERE nspname = %s",
-								  sql_literal(arena, schema));
+	const char *find = arena_printf(arena, "SELECT oid FROM pg_namespace WHERE nspname = %s",
+									sql_literal(arena, schema));
 	const char *wanted =
-		sql_format(arena, "relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (%s)", find);
+		arena_printf(arena, "relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (%s)", find);
 	const PGresult *rows;
 
 	TRY(link_query(link, find, 1, arena, &rows, err));
 	if (PQntuples(rows) == 0)
 		return error_set(err, ERROR_NO_SUCH_SCHEMA, "server \"%s\" has no schema \"%s\"",
 						 link->server, schema);
-	TRY(link_query(link, sql_format(arena, COLUMNS_SQL, wanted), COLUMNS_WIDTH, arena, &rows, err));
+	TRY(link_query(link, arena_printf(arena, COLUMNS_SQL, wanted), COLUMNS_WIDTH, arena, &rows,
+				   err));
 	reply->remote_tables = ARENA_NEW(arena, Drill__RemoteTable *, PQntuples(rows));
 	for (int row = 0; row < PQntuples(rows);)
 		reply->remote_tables[reply->n_remote_tables++] = table_at(rows, &row, schema, true, arena);

@@ -13,6 +13,7 @@
 #include "format/postgres/decode.h"
 #include "format/postgres/sql.h"
 #include "proto/function.h"
+#include "base/print.h"
 
 static const char *const type_names[TYPE_COUNT] = {
 	[TYPE_BOOL] = "bool",
@@ -75,9 +76,9 @@ literal(const Deparser *deparser, const Cell *value, DataType type)
 		TRY(environment_create(NULL, deparser->arena->memory, &plain, &ignored) &&
 			cast_format(value, type, plain, deparser->arena, &text, &ignored));
 	TRY(text.length <= MOST_LITERAL_BYTES && source_can_read(deparser, &text, type.id));
-	return sql_format(deparser->arena, "%s::%s",
-					  sql_bytes_literal(deparser->arena, string_bytes(&text), text.length),
-					  type_names[type.id]);
+	return arena_printf(deparser->arena, "%s::%s",
+						sql_bytes_literal(deparser->arena, string_bytes(&text), text.length),
+						type_names[type.id]);
 }
 
 static const char *
@@ -88,7 +89,7 @@ constant(const Deparser *deparser, const Drill__Expr *expr)
 
 	TRY(type_decode(expr->type, &type) && type_names[type.id]);
 	if (expr->kind == DRILL__EXPR_KIND__CONSTANT && !expr->has_value)
-		return sql_format(deparser->arena, "NULL::%s", type_names[type.id]);
+		return arena_printf(deparser->arena, "NULL::%s", type_names[type.id]);
 	TRY(program_evaluate_constant(expr, type, deparser->environment, deparser->arena, &value));
 	return literal(deparser, &value, type);
 }
@@ -160,8 +161,8 @@ comparison(const Deparser *deparser, const Drill__Expr *call, const char *operat
 	bool has_two_columns = column_of(deparser, call->args[0]) && column_of(deparser, call->args[1]);
 
 	TRY(left && right && (!is_text || !is_ordered || orders_as_bytes(deparser, call)));
-	return sql_format(deparser->arena, "%s %s %s%s", left, operator, right,
-					  is_text && (is_ordered || has_two_columns) ? " COLLATE \"C\"" : "");
+	return arena_printf(deparser->arena, "%s %s %s%s", left, operator, right,
+						is_text && (is_ordered || has_two_columns) ? " COLLATE \"C\"" : "");
 }
 
 /* In another encoding, _ may stand for a byte or a character. */
@@ -182,8 +183,8 @@ membership(const Deparser *deparser, const char *subject, const char *const *ite
 	for (size_t i = 0; i < count; i++)
 		TRY(items[i]);
 	TRY(subject && count > 0);
-	return sql_format(deparser->arena, "%s IN (%s)", subject,
-					  sql_join(deparser->arena, items, count, ", "));
+	return arena_printf(deparser->arena, "%s IN (%s)", subject,
+						sql_join(deparser->arena, items, count, ", "));
 }
 
 static const char *
@@ -202,7 +203,7 @@ null_test(const Deparser *deparser, const Drill__Expr *call)
 	const RemoteBinding *column = column_of(deparser, call->args[0]);
 
 	TRY(column);
-	return sql_format(deparser->arena, "%s %s", column->sql, function_label(call->index));
+	return arena_printf(deparser->arena, "%s %s", column->sql, function_label(call->index));
 }
 
 static const char *
@@ -210,7 +211,7 @@ negation(const Deparser *deparser, const Drill__Expr *call)
 {
 	const char *test = deparse_test(deparser, call->args[0], true);
 
-	return test ? sql_format(deparser->arena, "NOT (%s)", test) : NULL;
+	return test ? arena_printf(deparser->arena, "NOT (%s)", test) : NULL;
 }
 
 static const char *
@@ -269,7 +270,7 @@ deparse_test(const Deparser *deparser, const Drill__Expr *expr, bool is_exact)
 	if (!is_and && expr->kind != DRILL__EXPR_KIND__OR)
 		return operand(deparser, expr);
 	terms = combination(deparser, expr->args, expr->n_args, is_and, is_exact);
-	return terms ? sql_format(deparser->arena, "(%s)", terms) : NULL;
+	return terms ? arena_printf(deparser->arena, "(%s)", terms) : NULL;
 }
 
 const char *
@@ -282,7 +283,7 @@ const char *
 deparse_both(Arena *arena, const char *a, const char *b)
 {
 	if (a && b)
-		return sql_format(arena, "%s AND %s", a, b);
+		return arena_printf(arena, "%s AND %s", a, b);
 	return a ? a : b;
 }
 
@@ -292,7 +293,7 @@ edge(const Deparser *deparser, const RemoteBinding *column, const char *operator
 {
 	const char *text = literal(deparser, value, column->type);
 
-	return text ? sql_format(deparser->arena, "%s %s %s", column->sql, operator, text) : NULL;
+	return text ? arena_printf(deparser->arena, "%s %s %s", column->sql, operator, text) : NULL;
 }
 
 const char *

@@ -12,6 +12,7 @@
 
 #include "format/postgres/deparse.h"
 #include "format/postgres/sql.h"
+#include "base/print.h"
 
 /* The source plans each range anew, for all members of the table. */
 #define MOST_RANGES 1024
@@ -40,9 +41,10 @@ select_sql(const RemoteQuery *query, bool is_only, const char *rows, Arena *aren
 	const Drill__RemoteTable *table = query->database->tables[0];
 	const char *filter = deparse_both(arena, query->filter, rows);
 
-	return sql_format(arena, "SELECT %s%sFROM %s%s%s%s", query->columns, *query->columns ? " " : "",
-					  is_only ? "ONLY " : "", sql_qualified(arena, table->name),
-					  filter ? " WHERE " : "", filter ? filter : "");
+	return arena_printf(arena, "SELECT %s%sFROM %s%s%s%s", query->columns,
+						*query->columns ? " " : "", is_only ? "ONLY " : "",
+						sql_qualified(arena, table->name), filter ? " WHERE " : "",
+						filter ? filter : "");
 }
 
 const char *
@@ -71,14 +73,14 @@ ranges_copy_sql(const RemoteQuery *query, uint32_t range, uint32_t count, Arena 
 	const char *rows = NULL;
 
 	if (is_divisible(database) && (query->parts > 1 || count > 1))
-		rows = sql_format(arena, "ctid >= '(%" PRIu64 ",0)' AND ctid < '(%" PRIu64 ",0)'",
-						  range_start(query, range, count), range_start(query, range + 1, count));
+		rows = arena_printf(arena, "ctid >= '(%" PRIu64 ",0)' AND ctid < '(%" PRIu64 ",0)'",
+							range_start(query, range, count), range_start(query, range + 1, count));
 	if (table->members)
 		rows = deparse_both(
 			arena, rows,
-			sql_format(arena, "tableoid = ANY (%s::oid[])", sql_literal(arena, table->members)));
-	return sql_format(arena, "COPY (%s) TO STDOUT (FORMAT binary)",
-					  select_sql(query, table->has_blocks && !table->members, rows, arena));
+			arena_printf(arena, "tableoid = ANY (%s::oid[])", sql_literal(arena, table->members)));
+	return arena_printf(arena, "COPY (%s) TO STDOUT (FORMAT binary)",
+						select_sql(query, table->has_blocks && !table->members, rows, arena));
 }
 
 /* From a line such as "Seq Scan on t  (cost=0.00..35.50 rows=2550 width=4)". */
@@ -99,8 +101,8 @@ ranges_are_wasteful(const RemoteQuery *query, Link *link, Arena *arena, bool *ou
 	double sequential = 0;
 	double total;
 
-	TRY(link_query(link, sql_format(arena, "EXPLAIN %s", ranges_whole_sql(query, arena)), 1, arena,
-				   &plan, err));
+	TRY(link_query(link, arena_printf(arena, "EXPLAIN %s", ranges_whole_sql(query, arena)), 1,
+				   arena, &plan, err));
 	total = PQntuples(plan) > 0 ? total_cost(PQgetvalue(plan, 0, 0)) : 0;
 	for (int line = 0; line < PQntuples(plan); line++)
 		if (strstr(PQgetvalue(plan, line, 0), "Seq Scan on "))

@@ -8,6 +8,7 @@
 
 #include "format/postgres/catalog.h"
 #include "format/postgres/sql.h"
+#include "base/print.h"
 
 #define ERROR_LOCK_NOT_AVAILABLE "55P03"
 #define ERROR_WRONG_SERVER "HV00N"
@@ -40,8 +41,8 @@ lock_tables(Link *link, const Drill__Database *database, Arena *arena,
 		Drill__RemoteName *name = database->tables[i]->name;
 
 		if (link_run(link,
-					 sql_format(arena, "SAVEPOINT s; LOCK %s IN ACCESS SHARE MODE; RELEASE s",
-								sql_qualified(arena, name)),
+					 arena_printf(arena, "SAVEPOINT s; LOCK %s IN ACCESS SHARE MODE; RELEASE s",
+								  sql_qualified(arena, name)),
 					 err))
 			snapshot->locked[snapshot->n_locked++] = name;
 		else
@@ -59,8 +60,8 @@ lock_late(Link *link, const Drill__Database *database, Arena *arena, Error *err)
 
 	for (size_t i = 0; i < database->n_tables; i++)
 		TRY(link_run(link,
-					 sql_format(arena, "SELECT FROM %s LIMIT 0",
-								sql_qualified(arena, database->tables[i]->name)),
+					 arena_printf(arena, "SELECT FROM %s LIMIT 0",
+								  sql_qualified(arena, database->tables[i]->name)),
 					 err));
 	TRY(link_query(link, REWRITTEN_SQL, 1, arena, &rewritten, err));
 	if (PQntuples(rewritten) == 0)
@@ -74,7 +75,7 @@ lock_late(Link *link, const Drill__Database *database, Arena *arena, Error *err)
 static char *
 copy_text(Arena *arena, const char *text)
 {
-	return sql_format(arena, "%s", text ? text : "");
+	return arena_printf(arena, "%s", text ? text : "");
 }
 
 static bool
@@ -83,8 +84,8 @@ import(Link *link, const Drill__RemoteSnapshot *snapshot, Arena *arena, Error *e
 	const PGresult *rows;
 
 	if (link_query(link,
-				   sql_format(arena, "SET TRANSACTION SNAPSHOT %s; SELECT " SERVER_START,
-							  sql_literal(arena, snapshot->id)),
+				   arena_printf(arena, "SET TRANSACTION SNAPSHOT %s; SELECT " SERVER_START,
+								sql_literal(arena, snapshot->id)),
 				   1, arena, &rows, err))
 	{
 		if (PQntuples(rows) == 1 && strcmp(PQgetvalue(rows, 0, 0), snapshot->server_start) == 0)
@@ -154,8 +155,8 @@ snapshot_join(Link *link, const Drill__RemoteSnapshot *snapshot, Arena *arena, E
 
 	locks[0] = JOIN_SETTINGS;
 	for (size_t i = 0; i < snapshot->n_locked; i++)
-		locks[i + 1] = sql_format(arena, "LOCK %s IN ACCESS SHARE MODE;",
-								  sql_qualified(arena, snapshot->locked[i]));
+		locks[i + 1] = arena_printf(arena, "LOCK %s IN ACCESS SHARE MODE;",
+									sql_qualified(arena, snapshot->locked[i]));
 	if (link_run(link, sql_join(arena, locks, snapshot->n_locked + 1, ""), err))
 		return import(link, snapshot, arena, err);
 	if (strcmp(err->sqlstate, ERROR_LOCK_NOT_AVAILABLE) != 0)

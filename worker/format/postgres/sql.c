@@ -3,28 +3,9 @@
  *		Puts SQL for the source together.
  */
 #include "format/postgres/sql.h"
+#include "base/print.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
-
-char *
-sql_format(Arena *arena, const char *format, ...)
-{
-	va_list arguments;
-	size_t size;
-	char *text;
-
-	va_start(arguments, format);
-	size = (size_t) vsnprintf(NULL, 0, format, arguments) + 1;
-	va_end(arguments);
-
-	text = arena_take(arena, size);
-	va_start(arguments, format);
-	vsnprintf(text, size, format, arguments);
-	va_end(arguments);
-	return text;
-}
 
 char *
 sql_join(Arena *arena, const char *const *parts, size_t count, const char *separator)
@@ -69,8 +50,8 @@ sql_identifier(Arena *arena, const char *name)
 char *
 sql_qualified(Arena *arena, const Drill__RemoteName *name)
 {
-	return sql_format(arena, "%s.%s", sql_identifier(arena, name->schema),
-					  sql_identifier(arena, name->name));
+	return arena_printf(arena, "%s.%s", sql_identifier(arena, name->schema),
+						sql_identifier(arena, name->name));
 }
 
 char *

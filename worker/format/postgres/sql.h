@@ -11,7 +11,6 @@
 #include "base/arena.h"
 #include "proto/database.pb-c.h"
 
-char *sql_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *sql_join(Arena *arena, const char *const *parts, size_t count, const char *separator);
 
 char *sql_identifier(Arena *arena, const char *name);

@@ -10,6 +10,7 @@
 #include "expr/cast.h"
 #include "format/postgres/sql.h"
 #include "proto/array.h"
+#include "base/print.h"
 
 /* Of a column that has no statistics. */
 #define GUESSED_WIDTH 16
@@ -39,8 +40,8 @@ count_rows(Link *link, const Drill__RemoteName *name, Arena *arena, double *out,
 	const PGresult *plan;
 	const char *rows;
 
-	TRY(link_query(link, sql_format(arena, "EXPLAIN SELECT FROM %s", sql_qualified(arena, name)), 1,
-				   arena, &plan, err));
+	TRY(link_query(link, arena_printf(arena, "EXPLAIN SELECT FROM %s", sql_qualified(arena, name)),
+				   1, arena, &plan, err));
 	rows = PQntuples(plan) > 0 ? strrchr(PQgetvalue(plan, 0, 0), '(') : NULL;
 	rows = rows ? strstr(rows, " rows=") : NULL;
 	*out = rows ? strtod(rows + strlen(" rows="), NULL) : 0;
@@ -121,8 +122,8 @@ statistics_estimate(Link *link, const Drill__Scan *scan, Arena *arena, Drill__In
 
 	TRY(count_rows(link, name, arena, &reply->rows, err));
 	TRY(link_query(link,
-				   sql_format(arena, STATISTICS_SQL, sql_literal(arena, name->schema),
-							  sql_literal(arena, name->name)),
+				   arena_printf(arena, STATISTICS_SQL, sql_literal(arena, name->schema),
+								sql_literal(arena, name->name)),
 				   STATISTICS_WIDTH, arena, &found, err));
 	reply->has_rows = reply->has_bytes = true;
 	reply->n_facts = scan->n_columns;

@@ -4,6 +4,7 @@
  *		of a known format, and each subfolder that has such a file.
  */
 #include "operator/inspect/inspection.h"
+#include "base/print.h"
 
 /* A search through one entry of the folder. */
 typedef struct Search

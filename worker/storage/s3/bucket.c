@@ -3,6 +3,7 @@
  *		Checks a scan's S3 options, and spells URLs.
  */
 #include "storage/s3/bucket.h"
+#include "base/print.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -11,6 +11,7 @@
 #include "storage/s3/refusal.h"
 #include "storage/s3/transfer.h"
 #include "storage/s3/xml.h"
+#include "base/print.h"
 
 #define MOST_PAGE_BYTES ((size_t) 32 << 20)
 

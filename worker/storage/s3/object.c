@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "storage/s3/refusal.h"
+#include "base/print.h"
 
 #define TAIL_BYTES 65536
 

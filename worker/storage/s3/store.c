@@ -6,6 +6,7 @@
 
 #include "storage/s3/keys.h"
 #include "storage/s3/spans.h"
+#include "base/print.h"
 
 typedef struct S3Folder
 {
