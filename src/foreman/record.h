@@ -20,7 +20,8 @@ extern void record_attempt(QueryRecord *record, int retries, uint64 worker_query
 /* The first thing that others see, so that it costs time only while workers start. */
 extern void record_dispatched(QueryRecord *record);
 
-extern void record_queued(bool is_queued, void *record);
+/* For conversation_watch_queue.  The argument is the record. */
+extern void record_queued(bool is_queued, void *argument);
 
 /* False if the plan has no such fragment or operators. */
 extern bool record_status(QueryRecord *record, const Drill__FragmentStatus *status);

@@ -33,7 +33,7 @@ static int
 collector_credit(const QueryPlan *plan)
 {
 	int64 memory = (int64) drill_settings.query_memory * 1024;
-	int64 part = memory / MEMORY_PER_CREDIT / list_length(plan->fragments);
+	int64 part = memory / MEMORY_PER_CREDIT / plan->fragments->length;
 
 	if (memory == 0)
 		return drill_settings.exchange_buffer;

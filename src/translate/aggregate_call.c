@@ -231,13 +231,14 @@ static Scalar *
 spell_interval_sum(const Spelling *spelling)
 {
 	Scalar *value = spelling->arg;
-	Scalar *null = scalar_constant(value->type, NULL);
+	Scalar *null;
 	Scalar *is_finite;
 	List *infinite;
 	List *extremes;
 
 	if (!COMPAT_INFINITE_INTERVALS)
 		return add_sum(spelling, value);
+	null = scalar_constant(value->type, NULL);
 	value = scalar_column(compute_filtered(spelling, value));
 	is_finite = scalar_test(FN_IS_FINITE, list_make1(value));
 	infinite = list_make1(scalar_case(list_make3(is_finite, null, value)));
