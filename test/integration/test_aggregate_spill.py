@@ -79,6 +79,14 @@ def test_calls_that_keep_their_rows(db, key, calls):
     spills(db, f"SELECT {key}, {calls} FROM t GROUP BY 1" if key else f"SELECT {calls} FROM t")
 
 
+@one_worker
+@pytest.mark.parametrize("calls", [PLAIN, *COLLECTING])
+def test_a_null_key_that_first_comes_after_a_spill(db, calls):
+    late = "(SELECT CASE WHEN id % 10000 < 9990 THEN word || 'w' END AS key, * FROM t) late"
+    key = "left(key, 2)" if calls != PLAIN else "key"
+    spills(db, f"SELECT {key}, {calls} FROM {late} WHERE word IS NOT NULL GROUP BY 1")
+
+
 @pytest.mark.parametrize("db", ["hash"], indirect=True)
 def test_calls_that_keep_their_rows_on_a_cluster(db):
     spills(db, f"SELECT hot, {', '.join(COLLECTING)} FROM t GROUP BY 1")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.sandbox import postgres_version
+
 # Values that are equal but spelled differently, as 0 and -0 are, may stand for their group in any spelling.
 EXACT = ["i2", "i4", "i8", "n9", "n18", "n38", "n60"]
 ONE_SPELLING = [*EXACT, "t", "vc", "c", "d", "tm", "ts", "tz"]
@@ -23,11 +25,11 @@ def tables(db):
     return db
 
 
-def each_grouping(db, calls, table="sales", key="g"):
-    db.same(f"SELECT {calls} FROM {table}")
-    db.same(f"SELECT {key}, {calls} FROM {table} GROUP BY 1")
-    db.same(f"SELECT {calls} FROM {table} WHERE id < 0")
-    db.same(f"SELECT id, {calls} FROM {table} WHERE id < 100 GROUP BY 1")
+def each_grouping(db, calls, table="sales", key="g", whole=True):
+    db.same(f"SELECT {calls} FROM {table}", whole=whole)
+    db.same(f"SELECT {key}, {calls} FROM {table} GROUP BY 1", whole=whole)
+    db.same(f"SELECT {calls} FROM {table} WHERE id < 0", whole=whole)
+    db.same(f"SELECT id, {calls} FROM {table} WHERE id < 100 GROUP BY 1", whole=whole)
 
 
 def test_keys_of_every_type(tables):
@@ -144,7 +146,8 @@ def test_percentiles_and_mode(tables):
     for value in [*ONE_SPELLING, "b", "u"]:
         each_grouping(tables, f"percentile_disc(0.6) WITHIN GROUP (ORDER BY {value}), "
                       f"mode() WITHIN GROUP (ORDER BY {value} DESC)", "x", "b")
-    each_grouping(tables, "percentile_cont(0.37) WITHIN GROUP (ORDER BY id * interval '1 day 1 s')")
+    each_grouping(tables, "percentile_cont(0.37) WITHIN GROUP (ORDER BY id * interval '1 day 1 s')",
+                  whole=postgres_version() < 17)  # later ones have infinite intervals
     tables.same("SELECT percentile_cont(2) WITHIN GROUP (ORDER BY x) FROM sales WHERE id < 0",
                 error="22003", whole=False)
 

@@ -113,6 +113,7 @@ def test_its_limits_follow_a_reload(new_lake):
         wait_until(lambda: f"running with {threads} threads, {megabytes} MB" in lake.postgres.log(), "the new limits")
         assert worker_of(lake) == worker
     sql = "SELECT count(DISTINCT ((a.n * 100 + b.n) * 100 + c.n) * 100 + d.n) FROM t a, t b, t c, t d"
+    lake.execute("SET drill.spill_limit = 0")
     assert lake.error(sql).pgcode == "53200"
     lake.execute("ALTER SYSTEM RESET ALL")
 

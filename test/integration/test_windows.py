@@ -4,6 +4,7 @@ from itertools import combinations_with_replacement
 
 import pytest
 from support import extremes
+from support.sandbox import postgres_version
 
 EDGES = ["UNBOUNDED PRECEDING", "40 PRECEDING", "1 PRECEDING", "CURRENT ROW", "0 FOLLOWING", "3 FOLLOWING",
          "UNBOUNDED FOLLOWING"]
@@ -73,11 +74,12 @@ def test_each_type(db, column):
 ])
 @one_worker
 def test_range_offsets(db, column, offsets):
+    is_shipped = column != "iv" or postgres_version() < 17  # later ones have infinite intervals
     for offset in offsets:
         for direction in DIRECTIONS:
             for start, end in (("PRECEDING", "FOLLOWING"), ("PRECEDING", "PRECEDING"), ("FOLLOWING", "FOLLOWING")):
                 db.same(f"SELECT id, sum(id) OVER (ORDER BY {column} {direction}"
-                        f" RANGE BETWEEN {offset} {start} AND {offset} {end}) FROM extremes")
+                        f" RANGE BETWEEN {offset} {start} AND {offset} {end}) FROM extremes", whole=is_shipped)
 
 
 @pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])

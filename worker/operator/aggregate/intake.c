@@ -484,11 +484,11 @@ intake_spill(Intake *intake, GroupSpill *spill, Error *err)
 	if (!intake->writer)
 		TRY(begin_spilling(intake, spill, err));
 	if (intake->has_apart || layout->column_count == 0)
-	{
 		TRY(group_writer_add_apart(intake->writer, &intake->table, err));
-		memset(intake->table.groups.data, 0, layout->words * sizeof(uint64_t));
-		intake->has_apart = false;
-	}
+
+	/* Even with no rows its states may point into the arenas, since calls update all below a bound. */
+	memset(intake->table.groups.data, 0, layout->words * sizeof(uint64_t));
+	intake->has_apart = false;
 	TRY(empty_table(intake, false, err));
 	arena_free(&intake->table.strings);
 	arena_free(&intake->keep);
