@@ -14,13 +14,16 @@ int __wrap_zmq_msg_init_data(zmq_msg_t *, void *, size_t, zmq_free_fn *, void *)
 
 /*
  * libzmq passes its buffers between threads by atomics of its own, and has
- * libsodium decrypt them.  This hides only the calls that those two make to
- * libc: every access by our code is still checked.
+ * libsodium decrypt them.  ZooKeeper's client spells a server's address for its
+ * log in one static buffer, whichever session's thread it is on.  This hides
+ * only the calls that those three make to libc: every access by our code is
+ * still checked.
  */
 const char *
 __tsan_default_suppressions(void)
 {
-	return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n";
+	return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n"
+		   "called_from_lib:libzookeeper_mt.so\n";
 }
 
 typedef struct Loan
