@@ -9,6 +9,7 @@
 
 #define INSERTION_ROWS 24
 #define MOST_SHARES 64
+#define WORDS_PER_PAGE 512
 
 /* A range that fits the cache can afford more buckets than a split can. */
 #define CACHED_BITS 13
@@ -167,6 +168,17 @@ share_start(const Split *split, size_t share)
 	return split->count * share / split->shares;
 }
 
+/* Or the first share to be scattered would fault in every page, with no look for a cancel. */
+static void
+touch_spares(const SortArrays *arrays, size_t first, size_t count)
+{
+	for (size_t i = first; i < first + count; i += WORDS_PER_PAGE)
+	{
+		arrays->spare_words[i] = 0;
+		arrays->spare_rows[i] = 0;
+	}
+}
+
 static bool
 measure_piece(void *argument, uint32_t first, uint32_t count, Error *err)
 {
@@ -174,6 +186,7 @@ measure_piece(void *argument, uint32_t first, uint32_t count, Error *err)
 	uint64_t least;
 	uint64_t greatest;
 
+	touch_spares(&split->arrays, first, count);
 	find_range(split->arrays.words + first, count, &least, &greatest);
 	pieces_lower(&split->least, (int64_t) least ^ INT64_MIN);
 	pieces_raise(&split->greatest, (int64_t) greatest ^ INT64_MIN);
