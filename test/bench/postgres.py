@@ -54,7 +54,7 @@ def postgres(session: Session) -> None:
     with session.lake() as client:
         _import(session, client)
         times = {
-            name: session.judge.race([partial(client.run, sql.format(s), "count" in sql) for s in SCHEMAS])
+            name: session.judge.race([partial(client.run, sql.format(s), sql.startswith("SELECT")) for s in SCHEMAS])
             for name, sql in PULLS.items()
         }
         with transferring(server.connect(), rows, pause=0.005) as writer:
