@@ -8,6 +8,7 @@
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
+#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -17,6 +18,15 @@
 #include "plan/each.h"
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct HeldDatabase
+{
+	dlist_node node;
+	const char *address;
+	MemoryContextCallback callback;
+} HeldDatabase;
+
+static dlist_head held_databases = DLIST_STATIC_INIT(held_databases);
 
 static List *
 options_without(List *options, const char *const *names)
@@ -41,13 +51,55 @@ with_default(List *options, const char *name, const char *value)
 	return options_find(options, name) ? options : options_with(options, name, value);
 }
 
+/* Servers that name a database alike have the same.  Empty if it names none. */
+static char *
+address_of(Oid server)
+{
+	static const char *const names[] = {"host", "hostaddr", "port", "dbname", "service"};
+	List *options = GetForeignServer(server)->options;
+	char *address = "";
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		if (options_find(options, names[i]))
+			address = psprintf("%s %s=%s", address, names[i], options_find(options, names[i]));
+	return address;
+}
+
 bool
 database_is_on_server(Oid server)
 {
-	List *options = GetForeignServer(server)->options;
+	return *address_of(server) != '\0';
+}
 
-	return list_length(options_without(options, NAMES("host", "hostaddr", "port", "dbname",
-													  "service"))) < list_length(options);
+static void
+forget_hold(void *held)
+{
+	dlist_delete(&((HeldDatabase *) held)->node);
+}
+
+void
+database_note_hold(Oid server)
+{
+	HeldDatabase *held = palloc(sizeof *held);
+
+	held->address = address_of(server);
+	held->callback = (MemoryContextCallback){.func = forget_hold, .arg = held};
+	dlist_push_head(&held_databases, &held->node);
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &held->callback);
+}
+
+static bool
+is_held(Oid server)
+{
+	const char *address = address_of(server);
+	dlist_iter place;
+
+	dlist_foreach(place, &held_databases)
+	{
+		if (strcmp(dlist_container(HeldDatabase, node, place.cur)->address, address) == 0)
+			return true;
+	}
+	return false;
 }
 
 List *
@@ -76,6 +128,19 @@ needs_password(const FileSource *source)
 	return !superuser_arg(source->user);
 }
 
+/* A service may hold the worker's credentials, and also the host or the demand for TLS. */
+static void
+refuse_service(const ForeignServer *server)
+{
+	if (options_find(server->options, "service"))
+		ereport(ERROR, errcode(ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED),
+				errmsg("permission denied to use the option \"service\" of server \"%s\"",
+					   server->servername),
+				errdetail("A role that must log in with its own password cannot use the worker's "
+						  "service file."),
+				errhint("Give the server options such as \"host\" and \"sslmode\" in its place."));
+}
+
 /* A certificate in a role's mapping is one that a superuser has given to that role. */
 List *
 database_login(const FileSource *source)
@@ -88,7 +153,10 @@ database_login(const FileSource *source)
 	List *login;
 
 	if (needs_password(source))
-		server = options_without(server, NAMES("sslcert", "sslkey", "passfile", "service"));
+	{
+		refuse_service(GetForeignServer(source->server));
+		server = options_without(server, NAMES("sslcert", "sslkey", "passfile"));
+	}
 	login = options_without(list_concat(server, mapping),
 							NAMES("password_required", "max_connections", "range_blocks"));
 	return options_find(login, "service")
@@ -131,6 +199,7 @@ database_describe(const FileSource *source)
 	drill__database__init(database);
 	database->server = source_utf8(server->servername);
 	database->password_required = needs_password(source);
+	database->has_is_held = database->is_held = is_held(source->server);
 	database->n_tables = 1;
 	database->tables = palloc(sizeof(Drill__RemoteTable *));
 	database->tables[0] = name_table(source->options);

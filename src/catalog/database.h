@@ -10,6 +10,9 @@
 /* Whether its options say where a database is. */
 extern bool database_is_on_server(Oid server);
 
+/* This backend has locks in that database for as long as the current memory context lasts. */
+extern void database_note_hold(Oid server);
+
 /* For a table with no path: its options, with the names that it leaves to default. */
 extern List *database_table_options(Oid relation, Oid server, List *options);
 

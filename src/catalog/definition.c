@@ -121,8 +121,8 @@ column_from_message(const Drill__InferredColumn *message)
 }
 
 /* Names that can stay do so, before any other is made up. */
-static void
-make_names_unique(List *columns, List *existing)
+void
+definition_make_names_unique(List *columns, List *existing)
 {
 	List *taken = NIL;
 	List *to_rename = NIL;
@@ -185,7 +185,7 @@ definition_infer(FileSource *source, List *existing)
 		if (!is_read_by(column, existing, fields))
 			columns = lappend(columns, column);
 	}
-	make_names_unique(columns, existing);
+	definition_make_names_unique(columns, existing);
 	for (size_t i = 0; i < reply->n_options; i++)
 		if (!options_find(source->options, reply->options[i]->name))
 			source->options = list_concat_copy(

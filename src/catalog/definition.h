@@ -29,6 +29,9 @@ extern List *definition_of_table(Relation table);
  */
 extern List *definition_infer(FileSource *source, List *existing);
 
+/* Renames the columns whose names are taken, by each other, the existing or the system's. */
+extern void definition_make_names_unique(List *columns, List *existing);
+
 extern bool definition_equal(const ColumnDefinition *a, const ColumnDefinition *b);
 
 /* As it stands in CREATE FOREIGN TABLE or ADD COLUMN. */

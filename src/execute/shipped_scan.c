@@ -68,6 +68,8 @@ begin_scan(CustomScanState *node, EState *executor, int flags)
 
 	state->node->plan->statement = row_source_statement(executor);
 	state->source = row_source_create(shipment, state->node->plan);
+	if (state->node->plan->snapshots)
+		state->node->plan->hides_rows = statement_hides_rows(executor->es_plannedstmt);
 	state->parameter_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "drill parameters", ALLOCSET_SMALL_SIZES);
 	state->parameters = ExecInitExprList(shipment->gathered.parameters, &node->ss.ps);

@@ -118,6 +118,7 @@ import_table(const Drill__RemoteTable *remote, FileSource source, ImportChoices 
 
 	for (size_t i = 0; i < remote->n_columns; i++)
 		columns = lappend(columns, import_column(remote->columns[i], name, choices));
+	definition_make_names_unique(columns, NIL);
 	source.options = options_with(source.options, "table_name", source_text(remote->name->name));
 	return definition_create_sql(quote_identifier(name), columns, &source);
 }

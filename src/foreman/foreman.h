@@ -51,6 +51,7 @@ typedef struct QueryPlan
 	const char *statement; /* what drill.queries shows; whoever runs the plan sets it */
 	QueryRecord *record;   /* null before its first execution */
 	struct StatementSnapshots *snapshots; /* null unless it reads another database */
+	bool hides_rows; /* its statement has barriers or policies; set only if it has snapshots */
 } QueryPlan;
 
 /*

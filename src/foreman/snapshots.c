@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "catalog/database.h"
 #include "catalog/options.h"
 #include "catalog/source.h"
 #include "cluster/attempt.h"
@@ -174,6 +175,7 @@ hold_create(StatementSnapshots *statement, const QueryPlan *plan, const FileSour
 			hold->is_shared = other->is_shared = true;
 		}
 	hold_open(hold, plan->cluster);
+	database_note_hold(hold->server);
 
 	MemoryContextSetParent(context, statement->context);
 	MemoryContextSwitchTo(statement->context);
@@ -242,5 +244,7 @@ snapshots_attach(QueryPlan *plan, bool is_rerun)
 
 		hold->is_shared |= list_member_ptr(earlier, hold);
 		scan->scan.database = database_for(hold, scan->scan.relation);
+		scan->scan.database->has_withholds_keys = scan->scan.database->withholds_keys =
+			plan->hides_rows;
 	}
 }

@@ -7,6 +7,7 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "parser/parsetree.h"
+#include "utils/rls.h"
 
 #include "catalog/arguments.h"
 #include "catalog/table.h"
@@ -146,6 +147,22 @@ statement_names_our_table(const PlannedStmt *planned)
 	}
 	return has_function &&
 		   (has_file_scan(list_make1(planned->planTree)) || has_file_scan(planned->subplans));
+}
+
+bool
+statement_entry_has_policies(const PlannedStmt *planned, const RangeTblEntry *entry)
+{
+	return entry->rtekind == RTE_RELATION &&
+		   check_enable_rls(entry->relid, compat_view_owner(planned, entry), true) == RLS_ENABLED;
+}
+
+bool
+statement_hides_rows(const PlannedStmt *planned)
+{
+	for_each_item (RangeTblEntry, entry, planned->rtable)
+		if (entry->security_barrier || statement_entry_has_policies(planned, entry))
+			return true;
+	return false;
 }
 
 Statement *

@@ -39,6 +39,11 @@ extern bool statement_names_our_table(const PlannedStmt *planned);
 extern Statement *statement_analyze(const PlannedStmt *planned, ParamListInfo parameters,
 									int flags);
 
+extern bool statement_entry_has_policies(const PlannedStmt *planned, const RangeTblEntry *entry);
+
+/* Whether a security barrier view or row security keeps some rows from the role. */
+extern bool statement_hides_rows(const PlannedStmt *planned);
+
 extern Plan *statement_subplan(const Statement *statement, int plan_id);
 extern RangeTblEntry *statement_relation(const Statement *statement, const Plan *scan);
 

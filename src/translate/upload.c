@@ -21,7 +21,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/rls.h"
 
 #include "compat/version.h"
 #include "plan/types.h"
@@ -246,9 +245,7 @@ has_row_security(const Statement *statement, Index position)
 	for_each_item (AppendRelInfo, link, statement->planned->appendRelations)
 		if (link->child_relid == position && has_row_security(statement, link->parent_relid))
 			return true;
-	return entry->rtekind == RTE_RELATION &&
-		   check_enable_rls(entry->relid, compat_view_owner(statement->planned, entry), true) ==
-			   RLS_ENABLED;
+	return statement_entry_has_policies(statement->planned, entry);
 }
 
 /*

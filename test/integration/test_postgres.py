@@ -174,6 +174,16 @@ def test_a_source_in_another_encoding(local_db):
             assert local_db.same(f"SELECT w FROM accents WHERE {condition}")
 
 
+def test_paths_that_the_sources_encoding_may_lack(local_db):
+    bodies = ['{"é": "x", "a": {"é": [1, {"ÿ": null}]}}', '{"é": {"é": 2}, "e": 3}', '{"é": null}', '["é"]', '"é"', None]
+    with closing(Source(local_db, database="latin1")) as source:
+        source.table("bodies", "id int, value jsonb", list(enumerate(bodies)))
+        for path in "->> '名'", "-> 'a' -> '名'", "->> 'é'", "-> 'é'", "#> '{a,é,1,ÿ}'", "#>> '{é,é}'", "#>> '{a,é,0}'":
+            local_db.same(f"SELECT id, value {path} FROM bodies")
+            local_db.same(f"SELECT id FROM bodies WHERE value {path} IS NULL")
+        assert local_db.same("SELECT id FROM bodies WHERE value ->> 'é' = 'x'")
+
+
 @pytest.mark.parametrize("name, definition, has_ranges", [
     ("a_view", "CREATE VIEW a_view AS TABLE items", False),
     ("stored", "CREATE MATERIALIZED VIEW stored AS TABLE items", True),
@@ -250,6 +260,38 @@ def test_explain_hides_what_a_subquery_gives(local_db, local):
     sql = "SELECT token FROM tokens WHERE token = (SELECT token FROM private WHERE random() < 2)"
     local_db.same(sql, whole=False)
     assert "hidden" not in local_db.explain(sql, "ANALYZE, VERBOSE")
+
+
+@pytest.mark.parametrize("guard", [
+    "CREATE VIEW shown WITH (security_barrier) AS SELECT token FROM secrets JOIN friends USING (owner)",
+    """CREATE TABLE shown (token int, owner int) PARTITION BY LIST (owner);
+       ALTER TABLE shown ATTACH PARTITION secrets DEFAULT; ALTER TABLE shown ENABLE ROW LEVEL SECURITY;
+       CREATE POLICY friendly ON shown USING (owner IN (SELECT owner FROM friends))""",
+], ids=["barrier", "policy"])
+def test_keys_of_hidden_rows_do_not_reach_the_source(new_db, guard):
+    db = new_db("bytewise", "local")
+    db.table("secrets", "token int, owner int", [(7, 1), (613, -1)], files=1)
+    db.table("friends", "owner int", "SELECT generate_series(1, 5000)", files=1)
+    with closing(Source(db, options="-c log_statement=all")) as source:
+        role = f"reader_of_{source.name}"
+        source.table("guesses", "token int", "SELECT generate_series(1, 1000)")
+        db.execute(f"""
+            {guard}; CREATE ROLE {role}; GRANT USAGE ON SCHEMA {db.files_schema} TO {role};
+            GRANT SELECT ON shown, friends, guesses TO {role};
+            CREATE USER MAPPING FOR {role} SERVER {source.name} OPTIONS (user 'postgres', password_required 'false');
+            SET ROLE {role}""")
+        logged = source.postgres.log_file.stat().st_size
+        assert db.execute("SELECT token FROM shown WHERE token IN (TABLE guesses)") == [(7,)]
+        sent = source.postgres.log_since(logged)
+        assert "COPY (" in sent and "'613'" not in sent and '"token" IN' not in sent
+
+
+def test_import_renames_columns_that_a_table_cannot_have(local_db, local):
+    local.execute("CREATE VIEW versions AS SELECT 1 AS xmin, 2 AS ctid, 3 AS xmin_2, 4 AS tableoid")
+    local_db.execute(f"IMPORT FOREIGN SCHEMA {local.name} LIMIT TO (versions) FROM SERVER {local.name}"
+                     f" INTO {local_db.files_schema}")
+    assert local_db.value("SELECT to_jsonb(v) FROM versions v") == {
+        "xmin_3": 1, "ctid_2": 2, "xmin_2": 3, "tableoid_2": 4}
 
 
 def test_import(local_db):

@@ -2,7 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import psycopg2
 import pytest
@@ -105,6 +105,56 @@ def test_truncate_never_shortens_an_answer(new_db, mode):
             assert answer.result() == [(ACCOUNTS,), (3000,)]
         else:
             assert isinstance(answer.exception(), psycopg2.errors.LockNotAvailable)
+
+
+def test_a_statement_does_not_wait_for_its_own_sessions_cursor(new_db):
+    """One waits in planning and one for its snapshot, at once, since each takes the whole time-out."""
+    def second_statement(source, sql):
+        with ThreadPoolExecutor(1) as pool, closing(source.connect()) as other:
+            truncation = pool.submit(other.cursor().execute, "TRUNCATE accounts")
+            try:
+                wait_until(lambda: source.execute(
+                    "SELECT FROM pg_locks WHERE relation = 'accounts'::regclass AND NOT granted"), "TRUNCATE to wait")
+                return source.lake.error(sql)
+            finally:
+                source.lake.execute("ROLLBACK")
+                truncation.result()
+
+    with ExitStack() as stack, ThreadPoolExecutor(2) as pool:
+        errors = []
+        for sql in "EXPLAIN TABLE alias", "FETCH second":
+            source = stack.enter_context(closing(create_accounts(Source(new_db("bytewise", "local")))))
+            source.create_server(f"{source.name}_alias", source.postgres)
+            source.foreign_table("alias", "id int", "accounts", server=f"{source.name}_alias")
+            source.lake.execute("""
+                SET statement_timeout = '60s'; BEGIN; DECLARE first CURSOR FOR TABLE accounts;
+                DECLARE second CURSOR FOR TABLE accounts; MOVE first""")
+            errors.append(pool.submit(second_statement, source, sql))
+        for error in errors:
+            assert error.result().pgcode == "55P03" and "is waiting" in error.result().diag.message_hint
+
+
+def test_only_a_session_with_a_cursor_limits_its_waits(local_db, local):
+    local.execute("CREATE VIEW patience AS SELECT current_setting('lock_timeout') AS setting")
+    local.foreign_table("patience", "setting text")
+    local_db.execute("BEGIN; DECLARE c CURSOR FOR TABLE accounts; MOVE c")
+    assert local_db.value("TABLE patience") == "5s"
+    local_db.execute("CLOSE c")
+    assert local_db.value("TABLE patience") == "0"
+
+
+@pytest.mark.parametrize("name", ["stored", "seen"])
+def test_a_refreshed_view_agrees_with_its_table(local_db, local, name):
+    local.execute("""CREATE MATERIALIZED VIEW stored AS SELECT sum(balance)::bigint AS total FROM accounts;
+                     CREATE VIEW seen AS TABLE stored""")
+    local.foreign_table("totals", "total bigint", name)
+    local_db.execute("BEGIN; DECLARE c CURSOR FOR TABLE totals UNION ALL SELECT sum(balance) FROM accounts")
+    with ThreadPoolExecutor(1) as pool, closing(local.connect()) as loader:
+        loader.cursor().execute("BEGIN; UPDATE accounts SET balance = 1; REFRESH MATERIALIZED VIEW stored")
+        answer = pool.submit(local_db.execute, "FETCH ALL c")
+        wait_until(lambda: answer.done() or local.backends("wait_event = 'relation'"), "the query to wait")
+        loader.cursor().execute("COMMIT")
+    assert answer.result() == [(ACCOUNTS,)] * 2
 
 
 def test_a_table_that_is_reloaded_before_its_lock_is_an_error(local_db, local):

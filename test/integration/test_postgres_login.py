@@ -152,9 +152,20 @@ def test_a_source_that_asks_for_no_password(lake, log_in, guarded, user):
 def test_the_workers_password_file_and_service(lake, log_in, home, password):
     for options in {}, {"passfile": str(home / ".pgpass")}, {"service": "kept"}:
         log_in({"user": "by_file", **password}, **options)
-        assert ("authentication failed" if password.get("password") else "2F003") in refusal(lake)
+        is_tried = password.get("password") and "service" not in options
+        assert ("authentication failed" if is_tried else "2F003") in refusal(lake)
         log_in({"user": "by_file"}, superuser=True, **options)
         assert lake.value("TABLE who") == "by_file"
+
+
+def test_a_password_goes_nowhere_without_the_servers_service(lake, log_in):
+    """The service may be all that names the host, or asks for TLS."""
+    login = {"user": "by_password", "password": PASSWORD}
+    name = log_in(login, service="kept")
+    assert refusal(lake).startswith("2F003") and '"service"' in refusal(lake)
+    assert lake.error(f"IMPORT FOREIGN SCHEMA public FROM SERVER {name} INTO {lake.files_schema}").pgcode == "2F003"
+    log_in({**login, "password_required": "false"}, service="kept")
+    assert lake.value("TABLE who") == "by_password"
 
 
 @pytest.mark.parametrize("user", ["by_certificate", "by_both"])

@@ -64,20 +64,52 @@ output_text(const char *column, Arena *arena)
 	return arena_printf(arena, "CASE WHEN num_nulls(%1$s) = 0 THEN concat(%1$s) END", column);
 }
 
-static void
-bind_subpath(const Drill__ScanColumn *column, const Drill__RemoteColumn *remote, Arena *arena,
-			 RemoteBinding *out)
+static const char *
+follow_steps(const char *json, const char *operator, char * const * steps, size_t count,
+			 Arena *arena)
 {
-	const char **steps = ARENA_NEW(arena, const char *, column->n_subpath);
-	const char *whole = stored_type(remote, false) == TYPE_JSONB
-							? out->sql
-							: arena_printf(arena, "(%s)::jsonb", output_text(out->sql, arena));
+	const char **literals = ARENA_NEW(arena, const char *, count);
 
-	for (size_t i = 0; i < column->n_subpath; i++)
-		steps[i] = sql_literal(arena, column->subpath[i]);
-	out->sql = arena_printf(arena, "(%s %s ARRAY[%s]::text[])", whole,
-							out->type.id == TYPE_TEXT ? "#>>" : "#>",
-							sql_join(arena, steps, column->n_subpath, ", "));
+	for (size_t i = 0; i < count; i++)
+		literals[i] = sql_literal(arena, steps[i]);
+	return arena_printf(arena, "(%s %s ARRAY[%s]::text[])", json, operator,
+						sql_join(arena, literals, count, ", "));
+}
+
+/*
+ * For a key that the source's encoding may lack, and that is thus no position in an array.
+ * OFFSET keeps the source from working the value out twice.
+ */
+static const char *
+follow_rare_key(const char *json, const char *key, Arena *arena)
+{
+	return arena_printf(arena,
+						"(SELECT value FROM (SELECT %s OFFSET 0) s(j),"
+						" jsonb_each(CASE jsonb_typeof(j) WHEN 'object' THEN j END)"
+						" WHERE convert_to(key, 'UTF8') = %s LIMIT 1)",
+						json, sql_bytea_literal(arena, key));
+}
+
+static void
+bind_subpath(const Drill__ScanColumn *column, const Drill__RemoteColumn *remote, bool is_utf8,
+			 Arena *arena, RemoteBinding *out)
+{
+	char *const *steps = column->subpath;
+	const char *json = stored_type(remote, false) == TYPE_JSONB
+						   ? out->sql
+						   : arena_printf(arena, "(%s)::jsonb", output_text(out->sql, arena));
+	size_t taken = 0;
+
+	for (size_t i = 0; i < column->n_subpath && !is_utf8; i++)
+	{
+		if (sql_is_ascii(steps[i], strlen(steps[i])))
+			continue;
+		json = follow_steps(json, "#>", steps + taken, i - taken, arena);
+		json = follow_rare_key(json, steps[i], arena);
+		taken = i + 1;
+	}
+	out->sql = follow_steps(json, out->type.id == TYPE_TEXT ? "#>>" : "#>", steps + taken,
+							column->n_subpath - taken, arena);
 	out->is_binary = true;
 	out->is_comparable = out->type.id == TYPE_TEXT && remote->is_deterministic;
 }
@@ -130,7 +162,7 @@ binding_resolve(const Drill__Scan *scan, const DataType *types, Arena *arena, Re
 		*binding = (RemoteBinding){column->name, sql_identifier(arena, remote->name), types[i],
 								   false, false};
 		if (column->n_subpath > 0)
-			bind_subpath(column, remote, arena, binding);
+			bind_subpath(column, remote, scan->database->snapshot->is_utf8, arena, binding);
 		else
 			bind_column(remote, arena, binding);
 	}

@@ -45,20 +45,12 @@ is_textual(TypeId id)
 	return id == TYPE_TEXT || id == TYPE_BPCHAR;
 }
 
-static bool
-is_ascii(const StringView *text)
-{
-	for (uint32_t i = 0; i < text->length; i++)
-		TRY((unsigned char) string_bytes(text)[i] < 0x80);
-	return true;
-}
-
 /* Another encoding may lack a character, and older sources lack an infinite numeric. */
 static bool
 source_can_read(const Deparser *deparser, const StringView *text, TypeId id)
 {
 	if (is_textual(id))
-		return deparser->source_is_utf8 || is_ascii(text);
+		return deparser->source_is_utf8 || sql_is_ascii(string_bytes(text), text->length);
 	return id != TYPE_NUMERIC || !memchr(string_bytes(text), 'I', text->length);
 }
 

@@ -36,13 +36,25 @@ answer(Link *link, const Drill__InspectRequest *request, Arena *arena, Drill__In
 }
 
 static bool
+answer_in_time(Link *link, const Drill__InspectRequest *request, Arena *arena,
+			   Drill__InspectReply *reply, Error *err)
+{
+	const Drill__Database *database = request->scan->database;
+
+	if (!database->is_held && !database->snapshot)
+		return answer(link, request, arena, reply, err);
+	TRY(snapshot_limit_waits(link, err));
+	return answer(link, request, arena, reply, err) || snapshot_explain_wait(err);
+}
+
+static bool
 connect_and_answer(const Drill__InspectRequest *request, const atomic_bool *stopped, Memory *memory,
 				   Drill__InspectReply *reply, Error *err)
 {
 	Arena arena = {.memory = memory};
 	Link *link = NULL;
-	bool answered =
-		link_open(request->scan, stopped, &link, err) && answer(link, request, &arena, reply, err);
+	bool answered = link_open(request->scan, stopped, &link, err) &&
+					answer_in_time(link, request, &arena, reply, err);
 
 	if (answered && link->holds_snapshot)
 		session_adopt(session_enter_for(request->scan->database->session, memory), link);

@@ -15,16 +15,17 @@
 
 /*
  * A request for an exclusive lock queues behind the holder, and a joiner behind
- * that request.  The source cannot know that the holder waits for the joiner.
+ * that request.  The source cannot know that the holder waits for the joiner,
+ * or for a later statement of the backend whose cursor it serves.
  */
-#define JOIN_SETTINGS "SET LOCAL lock_timeout = '5s';"
+#define LIMIT_WAITS_SQL "SET LOCAL lock_timeout = '5s';"
 
 #define SERVER_START "extract(epoch FROM pg_postmaster_start_time())"
 
 /* The snapshot sees pg_class as it was, and the function as it is.  Some catalogs have a 0. */
 #define REWRITTEN_SQL                                                                              \
 	"SELECT c.oid::regclass FROM pg_locks JOIN pg_class c ON c.oid = relation"                     \
-	" WHERE pid = pg_backend_pid() AND relkind = 'r'"                                              \
+	" WHERE pid = pg_backend_pid() AND relkind IN ('r', 'm')"                                      \
 	" AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))"
 
 /*
@@ -52,7 +53,19 @@ lock_tables(Link *link, const Drill__Database *database, Arena *arena,
 	return true;
 }
 
-/* A table that was truncated or rewritten after the snapshot was taken looks empty to it. */
+/* One with no blocks may be a view, and LOCK passes over the materialized views in that. */
+static bool
+are_all_locked(const Drill__InspectReply *reply)
+{
+	for (size_t i = 0; i < reply->n_remote_tables; i++)
+		TRY(reply->remote_tables[i]->has_blocks);
+	return reply->snapshot->n_locked == reply->n_remote_tables;
+}
+
+/*
+ * A table that was truncated or rewritten after the snapshot was taken looks
+ * empty to it, and a materialized view that was refreshed shows its new rows.
+ */
 static bool
 lock_late(Link *link, const Drill__Database *database, Arena *arena, Error *err)
 {
@@ -121,24 +134,37 @@ snapshot_hold(Link *link, const Drill__Database *database, Arena *arena, Drill__
 {
 	reply->snapshot = ARENA_NEW(arena, Drill__RemoteSnapshot, 1);
 	drill__remote_snapshot__init(reply->snapshot);
-	if (database->snapshot)
-		TRY(link_run(link, JOIN_SETTINGS, err));
 	TRY(lock_tables(link, database, arena, reply->snapshot, err));
 	if (database->snapshot)
 		TRY(import(link, database->snapshot, arena, err));
 	TRY(export(link, arena, reply->snapshot, err));
-	if (database->snapshot || reply->snapshot->n_locked < database->n_tables)
-		TRY(lock_late(link, database, arena, err));
 
 	reply->n_remote_tables = database->n_tables;
 	reply->remote_tables = ARENA_NEW(arena, Drill__RemoteTable *, database->n_tables);
 	for (size_t i = 0; i < database->n_tables; i++)
 		TRY(catalog_describe(link, database->tables[i]->name, arena, &reply->remote_tables[i],
 							 err));
+	if (database->snapshot || !are_all_locked(reply))
+		TRY(lock_late(link, database, arena, err));
 
 	/* The end of the transaction would be the end of the snapshot. */
 	link->holds_snapshot = true;
 	return link_run(link, "SAVEPOINT reading", err);
+}
+
+bool
+snapshot_limit_waits(Link *link, Error *err)
+{
+	return link_run(link, LIMIT_WAITS_SQL, err);
+}
+
+bool
+snapshot_explain_wait(Error *err)
+{
+	if (strcmp(err->sqlstate, ERROR_LOCK_NOT_AVAILABLE) != 0)
+		return false;
+	return error_hint(err, "A command such as ALTER TABLE is waiting on the source for this query, "
+						   "or for a cursor of this session. Run the query again.");
 }
 
 bool
@@ -153,14 +179,11 @@ snapshot_join(Link *link, const Drill__RemoteSnapshot *snapshot, Arena *arena, E
 {
 	const char **locks = ARENA_NEW(arena, const char *, snapshot->n_locked + 1);
 
-	locks[0] = JOIN_SETTINGS;
+	locks[0] = LIMIT_WAITS_SQL;
 	for (size_t i = 0; i < snapshot->n_locked; i++)
 		locks[i + 1] = arena_printf(arena, "LOCK %s IN ACCESS SHARE MODE;",
 									sql_qualified(arena, snapshot->locked[i]));
 	if (link_run(link, sql_join(arena, locks, snapshot->n_locked + 1, ""), err))
 		return import(link, snapshot, arena, err);
-	if (strcmp(err->sqlstate, ERROR_LOCK_NOT_AVAILABLE) != 0)
-		return false;
-	return error_hint(err, "A command such as ALTER TABLE is waiting for this query on the source. "
-						   "Run the query again.");
+	return snapshot_explain_wait(err);
 }

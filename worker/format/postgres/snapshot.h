@@ -17,6 +17,12 @@ MUST_CHECK bool snapshot_hold(Link *link, const Drill__Database *database, Arena
 MUST_CHECK bool snapshot_join(Link *link, const Drill__RemoteSnapshot *snapshot, Arena *arena,
 							  Error *err);
 
+/* For a link whose backend has locks on the source already.  A joiner does it unasked. */
+MUST_CHECK bool snapshot_limit_waits(Link *link, Error *err);
+
+/* Adds a hint to an error, if it is the end of such a wait.  Returns false. */
+bool snapshot_explain_wait(Error *err);
+
 /* Makes the link that holds it usable again after a failed or abandoned read. */
 bool snapshot_recover(Link *link);
 

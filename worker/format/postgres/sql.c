@@ -5,6 +5,7 @@
 #include "format/postgres/sql.h"
 #include "base/print.h"
 
+#include <stdio.h>
 #include <string.h>
 
 char *
@@ -64,4 +65,25 @@ char *
 sql_literal(Arena *arena, const char *text)
 {
 	return sql_bytes_literal(arena, text, strlen(text));
+}
+
+char *
+sql_bytea_literal(Arena *arena, const char *text)
+{
+	size_t length = strlen(text);
+	char *digits = arena_take(arena, 2 * length + 1);
+
+	*digits = '\0';
+	for (size_t i = 0; i < length; i++)
+		snprintf(digits + 2 * i, 3, "%02x", (unsigned char) text[i]);
+	return arena_printf(arena, "'\\x%s'::bytea", digits);
+}
+
+bool
+sql_is_ascii(const char *bytes, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if ((unsigned char) bytes[i] >= 0x80)
+			return false;
+	return true;
 }

@@ -18,4 +18,8 @@ char *sql_qualified(Arena *arena, const Drill__RemoteName *name);
 char *sql_bytes_literal(Arena *arena, const char *bytes, size_t length);
 char *sql_literal(Arena *arena, const char *text);
 
+/* Spells the text's bytes in ASCII, which a source in any encoding can read. */
+char *sql_bytea_literal(Arena *arena, const char *text);
+bool sql_is_ascii(const char *bytes, size_t length);
+
 #endif

@@ -87,7 +87,8 @@ start_feed(Operator *self, Error *err)
 					   .argument = self};
 	Feed *feed;
 
-	setup.query.filter = add_runtime_filters(self, scan->query.filter);
+	if (!scan->query.database->withholds_keys)
+		setup.query.filter = add_runtime_filters(self, scan->query.filter);
 	TRY(feed_start(&setup, &feed, err));
 	scan->feed = feed;
 	wake(self);
