@@ -317,6 +317,20 @@ text_stream_shape(const File *file, const char *encoding, Memory *memory, TextSh
 	return true;
 }
 
+void
+text_record_is_too_long(size_t limit, Error *err)
+{
+	error_write(err, ERROR_LIMIT_EXCEEDED, "a record is longer than the limit of %zu MB",
+				limit >> 20);
+}
+
+void
+text_record_does_not_fit(size_t size, Error *err)
+{
+	error_write_part(err->message, sizeof err->message,
+					 "a record does not fit in memory, with %zu kB of it read", size >> 10);
+}
+
 static uint64_t
 count_byte(const char *text, size_t size, char byte)
 {

@@ -45,6 +45,12 @@ MUST_CHECK bool text_stream_read(TextStream *stream, char *out, size_t size, siz
 /* The bytes of the file that have been read since the last call. */
 uint64_t text_stream_take_bytes_read(TextStream *stream);
 
+/* The error of a record that passes its format's limit. */
+void text_record_is_too_long(size_t limit, Error *err);
+
+/* Rewords the error of a refused allocation, when so many bytes of the record had been read. */
+void text_record_does_not_fit(size_t size, Error *err);
+
 typedef struct TextPlace
 {
 	const File *file;

@@ -65,6 +65,23 @@ split_rest(CsvRecords *records, uint32_t from, Error *err)
 	return true;
 }
 
+static bool
+blame_first_record(const CsvRecords *records, Error *err)
+{
+	if (records->split.is_quoted)
+		(void) error_hint(err, QUOTE_HINT);
+	return csv_records_locate(records, 0, NULL, err);
+}
+
+/* After a refused allocation. */
+static bool
+explain_lack_of_memory(const CsvRecords *records, Error *err)
+{
+	TRY(records->block.size > records->block_size);
+	text_record_does_not_fit(records->block.size, err);
+	return blame_first_record(records, err);
+}
+
 /* Gives a last line the end that it lacks. */
 static bool
 read_more(CsvRecords *records, Error *err)
@@ -79,7 +96,10 @@ read_more(CsvRecords *records, Error *err)
 	/* One byte more than is left, so that the end shows; a line end that we added lies past it. */
 	if (text_is_seekable(records->text->shape))
 		size = MIN(size, file_size - MIN(file_size, reached) + 1);
-	TRY(buffer_reserve(block, block->size + size + 1, err));
+
+	/* No further than the end of the longest record, which makes the limit exact. */
+	size = MIN(size, CSV_MOST_RECORD_BYTES + 1 - block->size);
+	TRY(buffer_reserve(block, block->size + size + 1, err) || explain_lack_of_memory(records, err));
 	TRY(text_stream_read(records->stream, block->data + block->size, size, &got, err));
 	block->size += got;
 	records->is_done = got < size;
@@ -97,13 +117,10 @@ check_unfinished_record(const CsvRecords *records, Error *err)
 	else if (records->is_done && records->block.size > 0)
 		error_write(err, ERROR_CORRUPT, "a quoted field does not end");
 	else if (records->block.size > CSV_MOST_RECORD_BYTES)
-		error_write(err, ERROR_LIMIT_EXCEEDED, "a record is longer than %zu MB",
-					CSV_MOST_RECORD_BYTES >> 20);
+		text_record_is_too_long(CSV_MOST_RECORD_BYTES, err);
 	else
 		return true;
-	if (records->split.is_quoted)
-		(void) error_hint(err, QUOTE_HINT);
-	return csv_records_locate(records, 0, NULL, err);
+	return blame_first_record(records, err);
 }
 
 static uint32_t

@@ -10,6 +10,13 @@
 /* A block and its tokens stay in the processor's cache. */
 #define BLOCK_BYTES ((size_t) 96 << 10)
 
+/* So that blocks which differ a little share one allocation. */
+#define SPARE_BYTES (BLOCK_BYTES / 4)
+
+#define SPLIT_HINT                                                                                 \
+	"A record is read whole. Write the elements of a large object as JSON Lines, or as a "         \
+	"top-level array."
+
 #define QUOTED_BYTES 20
 #define UNFINISHED "the record that starts here does not end"
 
@@ -84,7 +91,25 @@ last_opening_quote(const char *text, size_t size)
 	return 0;
 }
 
-/* Where the block can end without splitting a number or a literal. */
+static size_t
+after_last_delimiter(const Buffer *block)
+{
+	size_t cut = 0;
+
+	for (const char *delimiter = "\n}, ]\""; *delimiter; delimiter++)
+	{
+		const char *found = memrchr(block->data + cut, *delimiter, block->size - cut);
+
+		if (found)
+			cut = found + 1 - block->data;
+	}
+	return cut;
+}
+
+/*
+ * Where the block can end without splitting a number or a literal: best after
+ * a line, which splits no string either.  One that cannot grow gives all it has.
+ */
 static size_t
 choose_cut(const JsonRecords *records)
 {
@@ -92,6 +117,8 @@ choose_cut(const JsonRecords *records)
 
 	if (records->is_last_block)
 		return block->size;
+	if (block->size >= JSON_MOST_RECORD_BYTES)
+		return after_last_delimiter(block);
 	for (const char *delimiter = "\n}, "; *delimiter; delimiter++)
 	{
 		const char *found = memrchr(block->data, *delimiter, block->size);
@@ -99,7 +126,7 @@ choose_cut(const JsonRecords *records)
 		if (found && found + 1 >= block->data + block->size / 2)
 			return found + 1 - block->data;
 	}
-	return 0;
+	return after_last_delimiter(block);
 }
 
 /* simdjson does not say where a fault is, but strings end with their lines. */
@@ -126,6 +153,59 @@ cut_before_faulty_line(JsonRecords *records)
 	}
 }
 
+/* The line break and indentation that are kept before the block's first record. */
+static size_t
+leading_space(const Buffer *block)
+{
+	size_t size = 0;
+
+	while (size < MIN(block->size, BLOCK_BYTES) && json_is_space(block->data[size]))
+		size++;
+	return size;
+}
+
+static bool
+blame_first_record(const JsonRecords *records, Error *err)
+{
+	(void) error_hint(err, SPLIT_HINT);
+	return json_records_locate(records, leading_space(&records->block), NULL, err);
+}
+
+/* After a refused allocation, with so many bytes of an unfinished record. */
+static bool
+explain_lack_of_memory(const JsonRecords *records, size_t kept, Error *err)
+{
+	TRY(kept >= BLOCK_BYTES);
+	text_record_does_not_fit(kept - leading_space(&records->block), err);
+	return blame_first_record(records, err);
+}
+
+/* Never reads past the longest record that could start the block, which makes the limit exact. */
+static bool
+read_more(JsonRecords *records, size_t wanted, Error *err)
+{
+	Buffer *block = &records->block;
+	size_t most = leading_space(block) + JSON_MOST_RECORD_BYTES;
+	size_t got;
+
+	if (block->size >= most)
+	{
+		text_record_is_too_long(JSON_MOST_RECORD_BYTES, err);
+		return blame_first_record(records, err);
+	}
+	wanted = MIN(wanted, most - block->size);
+
+	/* The tokens take four times the text, and make room while that is copied. */
+	if (block->size + wanted + SPARE_BYTES > block->capacity)
+		json_tokens_free(&records->tokens);
+	if (!buffer_reserve(block, block->size + wanted + SPARE_BYTES, err))
+		return explain_lack_of_memory(records, block->size, err);
+	TRY(text_stream_read(records->stream, block->data + block->size, wanted, &got, err));
+	block->size += got;
+	records->is_last_block |= got < wanted;
+	return true;
+}
+
 /* Drops the text before "from", reads on, and finds the tokens. */
 static bool
 load_block(JsonRecords *records, size_t from, Error *err)
@@ -133,26 +213,18 @@ load_block(JsonRecords *records, size_t from, Error *err)
 	Buffer *block = &records->block;
 	size_t kept = block->size - from;
 	size_t wanted = from == 0 ? MAX(BLOCK_BYTES, kept) : BLOCK_BYTES - MIN(BLOCK_BYTES, kept);
-	size_t got;
 
-	if (kept > JSON_MOST_RECORD_BYTES)
-	{
-		error_write(err, ERROR_LIMIT_EXCEEDED, "a record is longer than the limit of %zu MB",
-					JSON_MOST_RECORD_BYTES >> 20);
-		return json_records_locate(records, from, NULL, err);
-	}
 	if (kept > 0)
 		memmove(block->data, block->data + from, kept);
 	block->size = kept;
 	records->block_offset += from;
-	TRY(buffer_reserve(block, kept + wanted + BLOCK_BYTES / 4, err));
-	TRY(json_tokens_reserve(&records->tokens, block->capacity, records->memory, err));
-	TRY(text_stream_read(records->stream, block->data + kept, wanted, &got, err));
-	block->size += got;
-	records->is_last_block |= got < wanted;
+	TRY(read_more(records, wanted, err));
 	records->fault = JSON_SOUND;
 
 	records->cut = choose_cut(records);
+	if (!json_tokens_reserve(&records->tokens, MAX(records->cut, BLOCK_BYTES + SPARE_BYTES),
+							 records->memory, err))
+		return explain_lack_of_memory(records, kept, err);
 	if (find_tokens(records, 0, records->cut) != JSON_SOUND)
 	{
 		cut_before_faulty_line(records);
