@@ -2,9 +2,15 @@
 
 import gzip
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 import zstandard
+
+from support.nodes import Nodes
+from support.sandbox import wait_until
 
 RECORDS = [{"id": n, "name": f'n"{n}\n', "user": {"city": f"c{n % 7}", "tags": [n, None]}} for n in range(9000)]
 TOTALS = "SELECT count(*), sum(id), count(DISTINCT name), count(DISTINCT city) FROM t"
@@ -213,3 +219,32 @@ def test_inference_reads_everything_in_every_file(local_db, folder):
     ]
     local_db.execute("SELECT drill.attach('united', %s)", [str(folder)])
     assert local_db.execute("SELECT count(*), count(z), count(k) FROM united") == [(50002, 100, 1)]
+
+
+@pytest.mark.parametrize("sample_size, expected", [(1, "bigint"), (3000, "bigint"), (3001, "numeric"), (9999, "jsonb")])
+def test_a_sample_is_the_first_records_of_each_file(local_db, folder, sample_size, expected):
+    (folder / "a.json").write_bytes(lines([{"k": 1}] * 3000 + [{"k": 0.5}, {"k": "x"}]))
+    (folder / "b.json").write_bytes(lines([{"other": True}]))
+    described = local_db.execute(
+        "SELECT * FROM drill.describe(%s, options => %s)", [str(folder), json.dumps({"sample_size": str(sample_size)})]
+    )
+    assert [row[:2] for row in described] == [("k", expected), ("other", "boolean")]
+
+
+def test_long_inference_reports_progress(sandbox, new_db, folder):
+    (folder / "t.json").write_bytes(lines(RECORDS))
+    cluster = Nodes(sandbox, 1, watched=True)
+    (node,) = cluster.nodes
+    with ExitStack() as stack:
+        stack.callback(cluster.stop)
+        cluster.start()
+        lake = new_db(mode="hash", cluster=cluster)
+        with ThreadPoolExecutor() as pool, node.stalled():
+            described = pool.submit(
+                lake.execute, "SELECT * FROM drill.describe(%s, server => %s)", [str(folder), lake.server]
+            )
+            wait_until(lambda: node.is_held_up, "inference to begin")
+            time.sleep(5)  # the interval between notices; any longer does as well
+        assert [row[0] for row in described.result()] == ["id", "name", "user"]
+    assert "MB so far to infer the columns" in lake.connection.notices[0]
+    assert "sample_size" in lake.connection.notices[0]
