@@ -19,7 +19,7 @@ PARTS = {
     part.__name__: part
     for part in (analytics.tpch, analytics.weblog, analytics.small, analytics.cluster, analytics.memory,
                  analytics.wide, transfer.load, transfer.latency, formats.nested, formats.csv, formats.files,
-                 formats.json, formats.avro, postgres, s3)
+                 formats.json, formats.avro, postgres, s3, analytics.cached)
 }
 
 

@@ -35,8 +35,9 @@ def _in_two_collations(session: Session, what: str, data: Path, file: Path) -> N
     session.judge.at_most(f"{what}, loss in en_US.UTF-8", 100 * (statistics.geometric_mean(losses) - 1), 15, "%")
 
 
-def _plain(session: Session, what: str, data: Path, file: Path, target: float, runs: int = 3) -> None:
-    with session.lake() as client, open_peer(parquet_views(data)) as peer:
+def _plain(session: Session, what: str, data: Path, file: Path, target: float, runs: int = 3,
+           in_memory: bool = False) -> None:
+    with session.lake(cache=in_memory) as client, open_peer(parquet_views(data), in_memory) as peer:
         client.import_tables(data / "tables")
         times = workload.race(session, client, peer, read_queries(session, client, file), runs)
     workload.report(session, what, times, target)
@@ -51,6 +52,15 @@ def tpch(session: Session) -> None:
 def weblog(session: Session) -> None:
     """Page views with skewed keys and long strings"""
     _in_two_collations(session, "Page views", session.data.weblog(), QUERIES / "weblog.sql")
+
+
+def cached(session: Session) -> None:
+    """TPC-H and page views from the cache, beside DuckDB's in-memory tables"""
+    data = session.data.tpch()
+
+    # The round of each query that is not counted fills the cache.
+    _plain(session, "TPC-H, cached", data, data / "queries.sql", 2, in_memory=True)
+    _plain(session, "Page views, cached", session.data.weblog(), QUERIES / "weblog.sql", 2, in_memory=True)
 
 
 def small(session: Session) -> None:

@@ -54,12 +54,12 @@ class Peer:
         return Run(*reply)
 
 
-def open_peer(views: dict[str, str] | None = None) -> Peer:
-    """Each view is a name and what follows FROM."""
+def open_peer(views: dict[str, str] | None = None, in_memory: bool = False) -> Peer:
+    """Each view is a name and what follows FROM. With `in_memory`, they are loaded into DuckDB's own tables."""
     peer = Peer(_python("BENCH_PYTHON", "1.5.1"))
     peer.run(_SETTINGS)
     for name, source in (views or {}).items():
-        peer.run(f"CREATE VIEW {name} AS FROM {source}")
+        peer.run(f"CREATE {'TABLE' if in_memory else 'VIEW'} {name} AS FROM {source}")
     return peer
 
 

@@ -66,11 +66,12 @@ class Session:
         return Client(self.stage.server.connect(database), watch.local_workers(self.stage.server.pid))
 
     @contextmanager
-    def lake(self, database: str = "bytewise") -> Iterator[Client]:
-        """A database with no tables and the server `lake`, its local worker running and its cache off."""
+    def lake(self, database: str = "bytewise", cache: bool = False) -> Iterator[Client]:
+        """A database with no tables and the server `lake`, with its local worker running."""
         with closing(self.connect(database)) as client:
             client.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public; CREATE EXTENSION IF NOT EXISTS drill_fdw")
-            client.run("CREATE SERVER IF NOT EXISTS lake FOREIGN DATA WRAPPER drill_fdw; SET drill.cache = off")
+            client.run("CREATE SERVER IF NOT EXISTS lake FOREIGN DATA WRAPPER drill_fdw")
+            client.run(f"SET drill.cache = {cache}")
             client.run(f"SELECT * FROM drill.describe('{self.data.tiny()}', server => 'lake')")
             client.workers = watch.local_workers(self.stage.server.pid)
             yield client
