@@ -6,6 +6,7 @@
 
 #include <assert.h>
 
+#include "format/reject.h"
 #include "storage/folder.h"
 #include "vector/hash.h"
 
@@ -20,9 +21,30 @@ typedef struct MemoryFile
 	const uint8_t *bytes;
 } MemoryFile;
 
+typedef struct OptionChoices
+{
+	char *name;
+	char *values[5]; /* a null pointer leaves the option out */
+} OptionChoices;
+
+/* In any combination, they are options that a table can have. */
+static const OptionChoices option_choices[] = {
+	{"on_error", {"ignore", "ignore", "ignore"}},
+	{"sample_size", {"1", "5"}},
+	{"delimiter", {",", "\t", " "}},
+	{"header", {"true", "false"}},
+	{"quote", {"\"", "'", ""}},
+	{"escape", {"\\", "\\", "\""}},
+	{"null", {"NaN", "\\N"}},
+	{"encoding", {"WIN1252", "SJIS"}},
+	{"skip_rows", {"2"}},
+};
+
 typedef struct Exercise
 {
 	const Format *format;
+	const Format *reading; /* the same, or what stands before it to leave out bad records */
+	ReadRequest request;   /* with no columns */
 	Memory *memory;
 	const File *file;
 	Arena arena;
@@ -77,16 +99,16 @@ read_whole(Exercise *exercise, const Morsel *morsel, const ColumnBound *bound)
 {
 	uint32_t rows = 1;
 
-	TRY(exercise->format->start(exercise->reader, exercise->source, morsel, bound, bound != NULL,
-								exercise->err));
+	TRY(exercise->reading->start(exercise->reader, exercise->source, morsel, bound, bound != NULL,
+								 exercise->err));
 	for (uint32_t done = 0; done < MOST_ROWS; done += rows)
 	{
 		Vector vector;
 
-		TRY(exercise->format->advance(exercise->reader, &rows, exercise->err));
+		TRY(exercise->reading->advance(exercise->reader, &rows, exercise->err));
 		if (rows == 0)
 			break;
-		TRY(exercise->format->read(exercise->reader, 0, NULL, rows, &vector, exercise->err));
+		TRY(exercise->reading->read(exercise->reader, 0, NULL, rows, &vector, exercise->err));
 		hash_rows(exercise, &vector, rows, exercise->hashes + done);
 		for (uint32_t row = 0; row < rows; row++)
 			exercise->digest = hash_combine(exercise->digest, exercise->hashes[done + row]);
@@ -99,8 +121,8 @@ read_picks(Exercise *exercise, const Morsel *morsel, uint32_t one_in)
 {
 	uint32_t rows = 1;
 
-	TRY(exercise->format->start(exercise->reader, exercise->source, morsel, NULL, 0,
-								exercise->err));
+	TRY(exercise->reading->start(exercise->reader, exercise->source, morsel, NULL, 0,
+								 exercise->err));
 	for (uint32_t done = 0; done < MOST_ROWS && rows > 0; done += rows)
 	{
 		uint32_t picks[BATCH_ROWS];
@@ -108,13 +130,13 @@ read_picks(Exercise *exercise, const Morsel *morsel, uint32_t one_in)
 		uint32_t count = 0;
 		Vector vector;
 
-		TRY(exercise->format->advance(exercise->reader, &rows, exercise->err));
+		TRY(exercise->reading->advance(exercise->reader, &rows, exercise->err));
 		for (uint32_t row = 0; row < MIN(rows, MOST_ROWS - done); row++)
 			if (hash_word(++exercise->random) % one_in == 0)
 				picks[count++] = row;
 		if (count == 0)
 			continue;
-		TRY(exercise->format->read(exercise->reader, 0, picks, count, &vector, exercise->err));
+		TRY(exercise->reading->read(exercise->reader, 0, picks, count, &vector, exercise->err));
 		hash_rows(exercise, &vector, count, hashes);
 		for (uint32_t i = 0; i < count; i++)
 			assert(hashes[i] == exercise->hashes[done + picks[i]]);
@@ -140,14 +162,19 @@ static bool
 read_column(Exercise *exercise, Drill__ScanColumn *column, DataType type)
 {
 	Memory *memory = memory_create(exercise->memory, "column", MEMORY_UNLIMITED);
-	ReadRequest request = {.columns = &column, .types = &type, .column_count = 1};
+	ReadRequest request = exercise->request;
 	Source *source;
 
-	TRY(environment_create(NULL, memory, &request.environment, exercise->err));
+	request.columns = &column;
+	request.types = &type;
+	request.column_count = 1;
 	TRY(exercise->format->open(exercise->file, &request, memory, &source, exercise->err));
 	exercise->type = type;
 	exercise->source = source;
-	exercise->reader = exercise->format->create_reader(&request, memory);
+	exercise->reading = reject_is_asked(&request) ? &reject_format : exercise->format;
+	exercise->reader = reject_is_asked(&request)
+						   ? reject_create_reader(exercise->format, &request, memory)
+						   : exercise->format->create_reader(&request, memory);
 	for (size_t i = 0; i < MIN(source->morsel_count, 4); i++)
 		TRY(read_morsel(exercise, &source->morsels[i]));
 	memory_destroy(memory);
@@ -174,20 +201,20 @@ read_field(Exercise *exercise, const FieldFacts *field)
 static bool
 read_fields(Exercise *exercise)
 {
-	ReadRequest request = {0};
+	ReadRequest *request = &exercise->request;
 	FileFacts facts;
 
-	TRY(environment_create(NULL, exercise->memory, &request.environment, exercise->err));
-	TRY(exercise->format->describe(exercise->file, &request, true, exercise->memory, &facts,
+	TRY(environment_create(NULL, exercise->memory, &request->environment, exercise->err));
+	TRY(exercise->format->describe(exercise->file, request, true, exercise->memory, &facts,
 								   exercise->err));
 	for (uint32_t i = 0; i < MIN(facts.field_count, MOST_FIELDS); i++)
 		TRY(read_field(exercise, &facts.fields[i]));
 	return read_column(exercise, &(Drill__ScanColumn){.name = "record"}, type_plain(TYPE_JSONB));
 }
 
-bool
-format_exercise(const Format *format, const uint8_t *bytes, size_t size, uint64_t *digest,
-				Error *err)
+static bool
+read_file(const Format *format, ReadRequest request, const uint8_t *bytes, size_t size,
+		  uint64_t *digest, Error *err)
 {
 	static const Storage storage = {.read = read_memory};
 	static uint64_t hashes[MOST_ROWS + BATCH_ROWS];
@@ -196,6 +223,7 @@ format_exercise(const Format *format, const uint8_t *bytes, size_t size, uint64_
 		bytes};
 	Memory *memory = memory_create(NULL, EXERCISE_PATH, MEMORY_LIMIT);
 	Exercise exercise = {.format = format,
+						 .request = request,
 						 .memory = memory,
 						 .file = &file.file,
 						 .arena.memory = memory,
@@ -208,14 +236,49 @@ format_exercise(const Format *format, const uint8_t *bytes, size_t size, uint64_
 	return is_read;
 }
 
-void
-format_fuzz(const Format *format, const uint8_t *bytes, size_t size)
+bool
+format_exercise(const Format *format, const uint8_t *bytes, size_t size, uint64_t *digest,
+				Error *err)
+{
+	return read_file(format, (ReadRequest){0}, bytes, size, digest, err);
+}
+
+static void
+expect_values_or_named_error(const Format *format, ReadRequest request, const uint8_t *bytes,
+							 size_t size)
 {
 	uint64_t digest;
 	Error err;
 
-	if (!format_exercise(format, bytes, size, &digest, &err))
+	if (!read_file(format, request, bytes, size, &digest, &err))
 		assert(strstr(err.message, EXERCISE_PATH) ||
 			   strcmp(err.sqlstate, ERROR_OUT_OF_MEMORY) == 0 ||
 			   strlen(err.message) == sizeof err.message - 1);
+}
+
+void
+format_fuzz(const Format *format, const uint8_t *bytes, size_t size)
+{
+	expect_values_or_named_error(format, (ReadRequest){0}, bytes, size);
+}
+
+void
+format_fuzz_options(const Format *format, const uint8_t *bytes, size_t size)
+{
+	Drill__Option options[LENGTH_OF(option_choices)];
+	Drill__Option *chosen[LENGTH_OF(option_choices)];
+	ReadRequest request = {.options = chosen};
+	uint64_t hash = hash_bytes(bytes, size);
+
+	for (size_t i = 0; i < LENGTH_OF(option_choices); i++)
+	{
+		const OptionChoices *choices = &option_choices[i];
+
+		options[i] = (Drill__Option){.name = choices->name,
+									 .value = choices->values[hash % LENGTH_OF(choices->values)]};
+		hash /= LENGTH_OF(choices->values);
+		if (options[i].value)
+			chosen[request.option_count++] = &options[i];
+	}
+	expect_values_or_named_error(format, request, bytes, size);
 }

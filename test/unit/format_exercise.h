@@ -22,4 +22,7 @@ bool format_exercise(const Format *format, const uint8_t *bytes, size_t size, ui
 /* For fuzzers: aborts unless the bytes give values, or an error that names the file. */
 void format_fuzz(const Format *format, const uint8_t *bytes, size_t size);
 
+/* The same for JSON or CSV, under table options that the bytes' hash chooses. */
+void format_fuzz_options(const Format *format, const uint8_t *bytes, size_t size);
+
 #endif

@@ -8,5 +8,6 @@ int
 LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	format_fuzz(&csv_format, bytes, size);
+	format_fuzz_options(&csv_format, bytes, size);
 	return 0;
 }

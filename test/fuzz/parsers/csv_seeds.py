@@ -14,6 +14,8 @@ SEEDS = {
     "windows": b"\xef\xbb\xbfTitle;;\r\n\r\na;a;\r\n1,5;1.234;\r\n",
     "mac": b"1|x\r2|\r",
     "inches": b'k,v\n1,5" disk\n',
+    "escapes": b"k,v\n1,\"a\\\"b\\\\\"\n2,'c,\\'\nd'\n3,\\N\n",
+    "legacy": b"k,v\n1,caf\xe9\n2,\"\x95\x5c\"\n3,\x81\n",
     "numbers": b"v\n1e5\n\n-0.0\nNaN\n123456789012345678901\n",
 }
 

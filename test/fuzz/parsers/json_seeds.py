@@ -19,9 +19,14 @@ def main(folder):
     (folder / "lines").write_bytes(lines)
     (folder / "array").write_text(json.dumps(RECORDS, ensure_ascii=False, separators=(",", ":")), encoding="utf-8-sig")
     (folder / "pretty").write_text("\r\n".join(json.dumps(record, indent=1) for record in RECORDS))
+    flawed = b'{"id": \n' + lines + b'  oops\n{"text": "\xe9\n' + lines
+    (folder / "flawed").write_bytes(flawed)
+    (folder / "flawed_array").write_text(json.dumps(RECORDS * 2, indent=1).replace("1,", "1", 1))
 
     # Compressed, a small seed can fill several blocks.
     (folder / "gzip").write_bytes(gzip.compress(lines * 500))
+    (folder / "flawed_gzip").write_bytes(gzip.compress((flawed + lines * 100) * 5))
+    (folder / "long_gzip").write_bytes(gzip.compress(lines + json.dumps({"text": "x" * 200_000}).encode() + flawed))
     (folder / "zstd").write_bytes(zstandard.compress(json.dumps(RECORDS * 500).encode()))
 
 
