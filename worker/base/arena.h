@@ -26,6 +26,13 @@ bool arena_grow(Arena *arena, size_t size, Error *err);
 void *arena_take(Arena *arena, size_t size) __attribute__((returns_nonnull));
 #define ARENA_NEW(arena, type, count) ((type *) arena_take(arena, sizeof(type) * (count)))
 
+/* The same, for decoders that are given an allocator and its argument. */
+static inline void *
+arena_take_callback(void *arena, size_t size)
+{
+	return arena_take(arena, size);
+}
+
 /* For sizes that data decides; null if a limit would be passed. */
 MUST_CHECK void *arena_alloc(Arena *arena, size_t size, Error *err);
 

@@ -56,15 +56,6 @@ program_uses_column(const Program *program, uint32_t column)
 	return column < program->scope.width && program->graph.uses_column[column];
 }
 
-bool
-program_can_fail(const Program *program)
-{
-	for (size_t i = 0; i < program->graph.root_count; i++)
-		if (program->graph.roots[i]->can_fail)
-			return true;
-	return false;
-}
-
 static Lane *
 lane_of(Program *program, int number)
 {

@@ -35,7 +35,6 @@ MUST_CHECK bool program_compile(Drill__Expr *const *expressions, size_t count,
 
 /* Only the columns that it uses need be set in its input. */
 bool program_uses_column(const Program *program, uint32_t column);
-bool program_can_fail(const Program *program);
 
 /* Gives one vector per expression, in any form. */
 MUST_CHECK bool program_run(Program *program, int lane, const Batch *input, Vector *results,

@@ -326,12 +326,6 @@ accept_request(Backlog *backlog, uint32_t minor)
 	return true;
 }
 
-static void *
-take_for_grant(void *arena, size_t size)
-{
-	return arena_take(arena, size);
-}
-
 static void
 keep_for_grant(void *arena, void *block)
 {
@@ -341,7 +335,7 @@ static bool
 accept_grant(Backlog *backlog, uint32_t minor, zmq_msg_t *body)
 {
 	Arena arena = {.memory = backlog->setup->memory};
-	ProtobufCAllocator allocator = {take_for_grant, keep_for_grant, &arena};
+	ProtobufCAllocator allocator = {arena_take_callback, keep_for_grant, &arena};
 	const Drill__FileShare *share;
 	size_t peer = 0;
 

@@ -7,12 +7,6 @@
  */
 #include "operator/exchange/receiver.h"
 
-static void *
-reader_take(void *arena, size_t size)
-{
-	return arena_take(arena, size);
-}
-
 static void
 reader_close(void *argument)
 {
@@ -22,11 +16,12 @@ reader_close(void *argument)
 void
 inbox_reader_open(InboxReader *reader, Operator *self, Inbox *inbox, size_t source)
 {
-	*reader = (InboxReader){.owner = self,
-							.inbox = inbox,
-							.source = source,
-							.decoder = {self->types, self->width, reader_take, &reader->arena},
-							.arena = {.memory = self->memory}};
+	*reader =
+		(InboxReader){.owner = self,
+					  .inbox = inbox,
+					  .source = source,
+					  .decoder = {self->types, self->width, arena_take_callback, &reader->arena},
+					  .arena = {.memory = self->memory}};
 	memory_on_destroy(self->memory, reader_close, reader);
 }
 

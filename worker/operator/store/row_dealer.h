@@ -8,6 +8,8 @@
 #ifndef DRILL_ROW_DEALER_H
 #define DRILL_ROW_DEALER_H
 
+#include <stdatomic.h>
+
 #include "operator/store/spill_run.h"
 #include "operator/operator.h"
 

@@ -45,18 +45,12 @@ spill_writer_add(SpillWriter *writer, const Batch *batch, Error *err)
 	return true;
 }
 
-static void *
-take_from_arena(void *arena, size_t size)
-{
-	return arena_take(arena, size);
-}
-
 SpillReader
 spill_reader(SpillFile *file, const DataType *types, uint32_t width, Memory *memory)
 {
 	return (SpillReader){.file = file,
 						 .end = SIZE_MAX,
-						 .decoder = {.types = types, .width = width, .take = take_from_arena},
+						 .decoder = {.types = types, .width = width, .take = arena_take_callback},
 						 .frame.memory = memory,
 						 .arena.memory = memory};
 }
@@ -66,15 +60,13 @@ static bool
 read_frame(SpillReader *reader, Error *err)
 {
 	size_t count = spill_block_count(reader->file);
-	size_t block = reader->shared ? atomic_fetch_add(reader->shared, 1) : reader->next;
 
-	if (block >= MIN(count, reader->end))
+	if (reader->next >= MIN(count, reader->end))
 		return true;
-	TRY(spill_read_buffer(reader->file, block, &reader->frame, err));
+	TRY(spill_read_buffer(reader->file, reader->next, &reader->frame, err));
 	if (reader->discards)
-		spill_discard(reader->file, block);
-	reader->block = block;
-	reader->next = block + 1;
+		spill_discard(reader->file, reader->next);
+	reader->next++;
 	reader->decoder.next = reader->frame.data;
 	reader->decoder.remaining = reader->frame.size;
 	return true;

@@ -9,8 +9,6 @@
 #ifndef DRILL_SPILL_RUN_H
 #define DRILL_SPILL_RUN_H
 
-#include <stdatomic.h>
-
 #include "base/arena.h"
 #include "base/spill.h"
 #include "proto/batch.h"
@@ -41,12 +39,10 @@ typedef struct SpillReader
 	SpillFile *file;
 
 	/* These may be set before reading. */
-	bool discards;		   /* each block, once it is read */
-	atomic_size_t *shared; /* in place of next, for readers that share out a file's blocks */
-	size_t next;		   /* block */
-	size_t end;			   /* the block to stop before, if the file has more */
+	bool discards; /* each block, once it is read */
+	size_t next;   /* block */
+	size_t end;	   /* the block to stop before, if the file has more */
 
-	size_t block; /* where the last batch came from */
 	FrameReader decoder;
 	Buffer frame;
 	Arena arena;
@@ -58,7 +54,7 @@ SpillReader spill_reader(SpillFile *file, const DataType *types, uint32_t width,
 /* The batch lasts until the next call.  It has no rows at the end. */
 MUST_CHECK bool spill_reader_next(SpillReader *reader, Batch *out, Error *err);
 
-/* Whether the next batch would have no rows.  Not for readers that share blocks. */
+/* Whether the next batch would have no rows. */
 bool spill_reader_is_done(const SpillReader *reader);
 
 /* Frees its buffers, but not the file. */
