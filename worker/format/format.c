@@ -13,12 +13,6 @@
 
 static const Format *const formats[] = {&parquet_format, &json_format, &csv_format, &avro_format};
 
-const char *
-format_option(Drill__Option *const *options, size_t count, const char *name)
-{
-	return option_find(options, count, name);
-}
-
 const Format *
 format_by_ending(const char *path, size_t *ending_length)
 {
@@ -40,7 +34,7 @@ format_by_ending(const char *path, size_t *ending_length)
 bool
 format_choose(const ReadRequest *request, const char *path, const Format **out, Error *err)
 {
-	const char *name = format_option(request->options, request->option_count, "format");
+	const char *name = option_find(request->options, request->option_count, "format");
 
 	if (!name)
 	{

@@ -191,9 +191,6 @@ MUST_CHECK bool format_foresee(const Format *format, Reader *reader, const Sourc
 							   const Morsel *morsel, const ColumnBound *bounds, size_t bound_count,
 							   Buffer *ranges, Error *err);
 
-/* The value of a table's option, or a null pointer. */
-const char *format_option(Drill__Option *const *options, size_t count, const char *name);
-
 /* By a file's ending, whose length goes to *ending_length if that is given.  Null if unknown. */
 const Format *format_by_ending(const char *path, size_t *ending_length);
 

@@ -4,6 +4,8 @@
  */
 #include "format/reject.h"
 
+#include "proto/option.h"
+
 typedef struct RejectReader
 {
 	Reader reader;
@@ -21,7 +23,7 @@ typedef struct RejectReader
 bool
 reject_is_asked(const ReadRequest *request)
 {
-	const char *on_error = format_option(request->options, request->option_count, "on_error");
+	const char *on_error = option_find(request->options, request->option_count, "on_error");
 
 	return on_error && strcmp(on_error, "ignore") == 0;
 }

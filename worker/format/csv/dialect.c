@@ -13,6 +13,7 @@
 
 #include "expr/number/spelling.h"
 #include "format/csv/infer.h"
+#include "proto/option.h"
 
 #define SAMPLE_BYTES 65536
 #define SAMPLE_RECORDS 64
@@ -36,7 +37,7 @@ typedef struct Sniffer
 static const char *
 option(const Sniffer *sniffer, const char *name)
 {
-	return format_option(sniffer->request->options, sniffer->request->option_count, name);
+	return option_find(sniffer->request->options, sniffer->request->option_count, name);
 }
 
 /* Whether there are quotes, but none at the start of a field, as in 5" disk. */

@@ -17,6 +17,7 @@
 #include "format/guess.h"
 #include "format/reject.h"
 #include "format/widen.h"
+#include "proto/option.h"
 
 #define BLOCK_BYTES ((size_t) 256 << 10)
 #define TYPICAL_COMPRESSION 4
@@ -191,7 +192,7 @@ bool
 csv_describe(const File *file, const ReadRequest *request, bool infer, Memory *memory,
 			 FileFacts *out, Error *err)
 {
-	const char *sample = format_option(request->options, request->option_count, "sample_size");
+	const char *sample = option_find(request->options, request->option_count, "sample_size");
 	Inference inference = {.request = request, .memory = memory, .most_records = UINT64_MAX};
 	const CsvDialect *dialect;
 	Source *source;

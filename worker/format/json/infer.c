@@ -11,6 +11,7 @@
 #include "format/json/records.h"
 #include "format/reject.h"
 #include "format/widen.h"
+#include "proto/option.h"
 #include "vector/hash.h"
 
 /* PostgreSQL's limit on a table's columns. */
@@ -247,7 +248,7 @@ bool
 json_describe(const File *file, const ReadRequest *request, bool infer, Memory *memory,
 			  FileFacts *out, Error *err)
 {
-	const char *sample = format_option(request->options, request->option_count, "sample_size");
+	const char *sample = option_find(request->options, request->option_count, "sample_size");
 	Inference inference = {.request = request, .memory = memory, .most_records = UINT64_MAX};
 	Source *source;
 	size_t count;

@@ -5,6 +5,7 @@
  */
 #include "operator/inspect/inspection.h"
 #include "base/print.h"
+#include "proto/option.h"
 
 /* A search through one entry of the folder. */
 typedef struct Search
@@ -17,7 +18,7 @@ static bool
 is_readable(const Table *table, const char *name)
 {
 	return format_by_ending(name, NULL) ||
-		   format_option(table->request.options, table->request.option_count, "format");
+		   option_find(table->request.options, table->request.option_count, "format");
 }
 
 static bool

@@ -6,6 +6,7 @@
 
 #include "format/reject.h"
 #include "proto/function.h"
+#include "proto/option.h"
 
 static bool
 is_requested(const ReadRequest *request, const Drill__ScanColumn *column, DataType type)
@@ -51,7 +52,7 @@ table_init(Table *table, const Drill__Scan *message, const FileAccess *access,
 	DataType *stored_types = MEMORY_NEW(memory, DataType, width);
 	Drill__ScanColumn **stored = MEMORY_NEW(memory, Drill__ScanColumn *, width);
 	uint32_t stored_count = 0;
-	const char *follow_links = format_option(message->options, message->n_options, "follow_links");
+	const char *follow_links = option_find(message->options, message->n_options, "follow_links");
 
 	for (uint32_t i = 0; i < width; i++)
 	{
