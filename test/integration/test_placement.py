@@ -11,6 +11,7 @@ import pytest
 
 from support import json_lines, parquet
 from support.lake import Lake
+from support.members import freeze, reruns, while_waiting
 from support.metrics import scan_metrics
 from support.nodes import DISK, Nodes
 from support.parquet import Column, types
@@ -195,6 +196,28 @@ def test_missing_workers_that_could_hide_a_file_are_named(lake, nodes, name):
     nodes[1].start()
     nodes[2].start()
     assert lake.value("EXECUTE total") == 1200
+
+
+def while_losing(lake, node, fetch):
+    """The query is planned first, so that once it waits, it has counted on the node."""
+    lake.execute("BEGIN; DECLARE c NO SCROLL CURSOR FOR SELECT n FROM t ORDER BY n")
+    freeze(node.pid)
+    return while_waiting(lake, "Extension", lambda: fetch("FETCH ALL c"), node.kill)
+
+
+def test_replicas_outlast_a_node_that_is_lost_before_the_first_row(lake, nodes, name):
+    put_pairs(nodes, name)
+    define(lake, name, 600, placement="local", replicas="2")
+    assert while_losing(lake, nodes[1], lake.execute) == [(n,) for n in range(600)]
+    assert len(reruns(lake)) == 1 and nodes[1].address in reruns(lake)[0]
+
+
+def test_a_node_that_is_lost_before_the_first_row_is_named(lake, nodes, name):
+    put_pairs(nodes, name)
+    define(lake, name, 600, placement="local")
+    error = while_losing(lake, nodes[1], lake.error)
+    assert error.pgcode == "08006" and error.diag.message_primary.endswith(f"without worker {nodes[1].address}")
+    assert len(reruns(lake)) == 1
 
 
 def test_too_few_copies_do_not_vouch_for_a_missing_worker(lake, nodes, name):
