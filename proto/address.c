@@ -2,12 +2,23 @@
  * address.c
  *		Parses and resolves workers' addresses.
  */
+#include <ctype.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "proto/address.h"
+
+const char *
+address_trim(const char *start, size_t *length)
+{
+	for (; *length > 0 && isspace((unsigned char) *start); --*length)
+		start++;
+	while (*length > 0 && isspace((unsigned char) start[*length - 1]))
+		--*length;
+	return start;
+}
 
 static bool
 port_parse(const char *text, int *port)

@@ -37,6 +37,9 @@ address_local_url(Channel channel)
 									  : "ipc://" LOCAL_FOLDER "/data";
 }
 
+/* Drops the white space around an entry of a list of addresses.  Returns its new start. */
+const char *address_trim(const char *start, size_t *length);
+
 /* Takes HOST, HOST:PORT, [IPV6] or [IPV6]:PORT. */
 bool address_parse(const char *text, char host[HOST_BYTES], int *port);
 

@@ -11,7 +11,7 @@
 #include "proto/control.pb-c.h"
 
 /* Raise it with any change to the .proto files, the frames or the table of functions. */
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 #define FOREMAN_ENDPOINT UINT32_MAX
 #define CLIENT_ID_BYTES 16

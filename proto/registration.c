@@ -2,7 +2,6 @@
  * registration.c
  *		Parses ZooKeeper's addresses, and signs and checks registrations.
  */
-#include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,10 +18,7 @@ host_add(Ensemble *ensemble, const char *start, size_t length)
 	char text[ADDRESS_BYTES];
 	int position = ensemble->count++;
 
-	for (; length > 0 && isspace((unsigned char) *start); length--)
-		start++;
-	while (length > 0 && isspace((unsigned char) start[length - 1]))
-		length--;
+	start = address_trim(start, &length);
 	if (position == ENSEMBLE_MOST_HOSTS || length >= sizeof text)
 		return false;
 	snprintf(text, sizeof text, "%.*s", (int) length, start);

@@ -20,6 +20,7 @@
 #define ENSEMBLE_MOST_HOSTS 16
 #define ENSEMBLE_PATH_BYTES 256
 #define SIGNATURE_BYTES 33 /* as text */
+#define NODE_PATH_BYTES 1024
 
 /* The value of the option "zookeeper". */
 typedef struct Ensemble

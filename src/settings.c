@@ -59,6 +59,10 @@ settings_define(void)
 		"drill.retries", "Sets how often a query is run again after it has lost a worker.",
 		"A query that has delivered a row is never run again.", &drill_settings.retries, 2, 0,
 		MOST_RETRIES, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable(
+		"drill.zookeeper_grace",
+		"Sets how long tables with placement 'local' can be read while ZooKeeper cannot.", NULL,
+		&drill_settings.zookeeper_grace, 60, 2, INT_MAX, PGC_USERSET, GUC_UNIT_S, NULL, NULL, NULL);
 	DefineCustomIntVariable("drill.exchange_buffer",
 							"Sets the bytes that may be on their way to one receiver.", NULL,
 							&drill_settings.exchange_buffer, 8 << 20, 1, INT_MAX, PGC_USERSET,

@@ -16,6 +16,7 @@ typedef struct Settings
 	int exchange_buffer;	 /* bytes */
 	int rebalance_threshold; /* milliseconds, or -1 for never */
 	int retries;
+	int zookeeper_grace; /* seconds */
 
 	/* For these three, 0 leaves the choice to the worker.  Memory is in kilobytes. */
 	int query_memory;

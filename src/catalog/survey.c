@@ -45,12 +45,14 @@ raise_missing(const Roster *roster, const Drill__Scan *scan, const char *hint)
 void
 survey_require_members(Roster *roster, Placement placement, const Drill__Scan *scan)
 {
+	cluster_pin_members(roster->cluster);
 	if (roster_missing_count(roster) < placement.copies)
 		return;
 	roster_insist(roster);
 	raise_missing(roster, scan,
 				  "With placement 'local', files may be on those workers alone. Start them, or if "
-				  "they are gone for good, remove them from the cluster.");
+				  "they are gone for good, call drill.remove_worker, or take them out of the "
+				  "option \"workers\".");
 }
 
 void

@@ -42,12 +42,6 @@ cluster_mapping_options(Oid server, Oid user)
 	return GetUserMapping(user, server)->options;
 }
 
-const char *
-cluster_zookeeper(Oid server)
-{
-	return option_value(GetForeignServer(server)->options, "zookeeper");
-}
-
 static List *
 local_members(void)
 {
@@ -77,9 +71,13 @@ cluster_find(Oid server_id, Oid user)
 	else
 	{
 		cluster->secret = pg_server_to_any(secret, (int) strlen(secret), PG_UTF8);
-		cluster->workers = zookeeper
-							   ? registry_members(zookeeper, cluster->secret, &cluster->problem)
-							   : directory_members(cluster->option);
+
+		/* Before the list, or a worker that is being removed would seem new. */
+		cluster->ledger = ledger_read(server_id);
+		if (zookeeper)
+			registry_fill(cluster);
+		else
+			cluster->workers = directory_members(cluster->option, cluster->ledger);
 	}
 	return cluster;
 }
@@ -129,6 +127,45 @@ cluster_get(Oid server, Oid user)
 									   errhint("Start them with --zookeeper=%s.", cluster->option));
 	check_signatures(cluster);
 	return cluster;
+}
+
+void
+cluster_pin_members(const Cluster *cluster)
+{
+	if (cluster->age > drill_settings.zookeeper_grace * UINT64CONST(1000))
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("could not find all workers of server \"%s\"", cluster->name),
+				errdetail("ZooKeeper at \"%s\" has not been read for %llu seconds. Workers that "
+						  "have joined since may hold files of tables with placement 'local'.",
+						  cluster->option, (unsigned long long) (cluster->age / 1000)),
+				errhint("Restore the connection, or if none has joined, raise "
+						"drill.zookeeper_grace."));
+	if (cluster->ledger)
+		ledger_write(cluster->ledger);
+}
+
+void
+cluster_remove(Oid server_id, const char *address)
+{
+	ForeignServer *server = GetForeignServer(server_id);
+	const char *zookeeper = option_value(server->options, "zookeeper");
+	const char *workers = option_value(server->options, "workers");
+	Ledger *ledger = ledger_read(server_id);
+	const char *secret = NULL;
+
+	if (!zookeeper && !workers)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("server \"%s\" uses the local worker", server->servername));
+
+	/* Whoever may create a server could otherwise point one at another's cluster, and own it. */
+	if (zookeeper && !superuser())
+		secret = cluster_get(server_id, GetUserId())->secret;
+	if (!(zookeeper ? registry_remove(zookeeper, ledger, address, secret)
+					: directory_may_remove(workers, ledger, address)))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("server \"%s\" has no worker \"%s\"", server->servername, address),
+				errhint("Give its address as the view drill.workers shows it."));
+	ledger_forget(ledger, address);
 }
 
 bool

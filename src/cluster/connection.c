@@ -405,7 +405,7 @@ static bool
 connection_matches(const Connection *connection, const WorkerAddress *address, const char *secret)
 {
 	if (connection->address.identity != address->identity || connection_is_lost(connection) ||
-		strcmp(connection->address.url, address->url) != 0 ||
+		(address->url && strcmp(connection->address.url, address->url) != 0) ||
 		strcmp(connection->address.name, address->name) != 0)
 		return false;
 	return !secret || strcmp(connection->secret, secret) == 0;

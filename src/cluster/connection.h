@@ -64,7 +64,7 @@ connection_is_lost(const Connection *connection)
 /* Notes which connections were lost while idle.  It comes before they are acquired. */
 extern void connections_refresh(void);
 
-/* One that is open or opening, or a null pointer.  It must be released. */
+/* One that is open or opening, or a null pointer.  It must be released.  No url is needed. */
 extern Connection *connection_find(const WorkerAddress *address, const char *secret);
 
 /* The same, but starts to open one if there is none. */

@@ -3,8 +3,8 @@
  *		Parses the "workers" option, and looks its names up.
  *
  * A statement asks many times, so answers are kept for a moment.  A name that
- * stops resolving keeps its last addresses: the workers there may still be up,
- * and if they are not, they are missing.
+ * stops resolving keeps its last addresses, where workers may still be up.  But
+ * they may be other workers by now, so the name counts as missing as well.
  */
 #include "postgres.h"
 
@@ -83,43 +83,53 @@ lookup_get(const char *text)
 	return lookup;
 }
 
-static WorkerAddress *
-worker_create(const Lookup *lookup, int position)
+static const char *
+lookup_problem(const Lookup *lookup)
 {
-	WorkerAddress *worker = palloc0(sizeof *worker);
-	const char *place = lookup->count > 0 ? lookup->urls[position] : lookup->name;
+	return psprintf("Its name could not be resolved: %s.", lookup->problem);
+}
 
-	worker->name = pstrdup(lookup->name);
-	worker->identity = hash_bytes_extended((const unsigned char *) place, (int) strlen(place), 0);
-	if (lookup->count > 0)
-		worker->url = pstrdup(place);
-	else
-		worker->problem = psprintf("Its name could not be resolved: %s.", lookup->problem);
+static uint64
+identity_of(const char *place)
+{
+	return hash_bytes_extended((const unsigned char *) place, (int) strlen(place), 0);
+}
+
+static const char *
+url_address(const char *url)
+{
+	return url + strlen("tcp://");
+}
+
+WorkerAddress *
+directory_name_worker(const char *name, const char *problem)
+{
+	WorkerAddress *worker = palloc(sizeof *worker);
+
+	*worker =
+		(WorkerAddress){.name = pstrdup(name), .problem = problem, .identity = identity_of(name)};
 	return worker;
 }
 
 WorkerAddress *
-directory_find(const char *name)
+directory_resolve(const WorkerAddress *worker)
 {
-	const Lookup *lookup = lookup_get(name);
+	const Lookup *lookup = lookup_get(worker->name);
+	WorkerAddress *copy = memcpy(palloc(sizeof *copy), worker, sizeof *copy);
 
-	return lookup ? worker_create(lookup, 0) : NULL;
+	/* Only a session shows that the worker is still where it was. */
+	copy->url = NULL;
+	if (lookup->count == 0 || (lookup->problem && worker->is_offline))
+		copy->problem = lookup_problem(lookup);
+	else
+		copy->url = pstrdup(lookup->urls[0]);
+	return copy;
 }
 
-static char *
-text_trim(const char *start, size_t length)
+void
+directory_check_count(int count)
 {
-	for (; length > 0 && isspace((unsigned char) *start); length--)
-		start++;
-	while (length > 0 && isspace((unsigned char) start[length - 1]))
-		length--;
-	return pnstrdup(start, length);
-}
-
-static void
-check_room(const List *workers)
-{
-	if (list_length(workers) == MOST_WORKERS)
+	if (count > MOST_WORKERS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("cannot use more than %d workers", MOST_WORKERS));
 }
@@ -132,7 +142,9 @@ option_split(const char *option)
 	do
 	{
 		size_t length = strcspn(option, ",");
-		char *name = text_trim(option, length);
+		size_t trimmed = length;
+		const char *start = address_trim(option, &trimmed);
+		char *name = pnstrdup(start, trimmed);
 		char host[HOST_BYTES];
 		int port;
 
@@ -140,8 +152,8 @@ option_split(const char *option)
 			ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
 					errmsg("invalid address \"%s\" in option \"workers\"", name),
 					errhint("List the workers as in 'node1:31011,node2:31011'."));
-		check_room(names);
 		names = lappend(names, name);
+		directory_check_count(list_length(names));
 		option += length;
 	} while (*option++ == ',');
 	return names;
@@ -153,38 +165,94 @@ directory_check(const char *option)
 	option_split(option);
 }
 
-List *
-directory_add(List *workers, WorkerAddress *worker)
+static List *
+workers_add(List *workers, WorkerAddress *worker)
 {
-	for_each_item (WorkerAddress, known, workers)
-	{
-		if (known->identity != worker->identity)
-			continue;
-		known->is_offline &= worker->is_offline;
-		return workers;
-	}
-	check_room(workers);
+	for_each_item (const WorkerAddress, known, workers)
+		if (known->identity == worker->identity)
+			return workers;
 	return lappend(workers, worker);
 }
 
-List *
-directory_members(const char *option)
+static List *
+add_listed(List *workers, const Lookup *lookup)
 {
-	List *workers = NIL;
+	for (int i = 0; i < lookup->count; i++)
+	{
+		WorkerAddress *worker = palloc0(sizeof *worker);
+
+		worker->url = pstrdup(lookup->urls[i]);
+		worker->name =
+			lookup->count > 1 || lookup->problem ? url_address(worker->url) : pstrdup(lookup->name);
+		worker->identity = identity_of(worker->url);
+		workers = workers_add(workers, worker);
+	}
+	return workers;
+}
+
+/* These are never contacted: whoever has such an address now need not have the files. */
+static List *
+add_unlisted(List *workers, const Lookup *lookup, Ledger *ledger)
+{
+	List *listed = NIL;
+
+	if (lookup->problem)
+	{
+		WorkerAddress *unknown = directory_name_worker(lookup->name, lookup_problem(lookup));
+
+		unknown->is_uncounted = true;
+		return workers_add(workers, unknown);
+	}
+
+	/* A numeric entry cannot lose its address. */
+	if (strcmp(lookup->name, url_address(lookup->urls[0])) == 0)
+		return workers;
+	for (int i = 0; i < lookup->count; i++)
+		listed = lappend(listed, (char *) url_address(lookup->urls[i]));
+	for_each_item (const char, address, ledger_compare(ledger, lookup->name, listed))
+	{
+		WorkerAddress *worker = directory_name_worker(
+			address, psprintf("It is no longer an address of %s.", lookup->name));
+
+		worker->is_offline = true;
+		workers = workers_add(workers, worker);
+	}
+	return workers;
+}
+
+List *
+directory_members(const char *option, Ledger *ledger)
+{
+	List *listed = NIL;
+	List *unlisted = NIL;
 
 	for_each_item (const char, name, option_split(option))
 	{
 		const Lookup *lookup = lookup_get(name);
 
-		for (int i = 0; i < Max(lookup->count, 1); i++)
-		{
-			WorkerAddress *worker = worker_create(lookup, i);
-
-			worker->is_uncounted = lookup->count == 0;
-			if (lookup->count > 1)
-				worker->name = worker->url + strlen("tcp://");
-			workers = directory_add(workers, worker);
-		}
+		listed = add_listed(listed, lookup);
+		directory_check_count(list_length(listed));
+		unlisted = add_unlisted(unlisted, lookup, ledger);
 	}
-	return workers;
+	return list_concat(listed, unlisted);
+}
+
+bool
+directory_may_remove(const char *option, Ledger *ledger, const char *address)
+{
+	bool is_listed = false;
+
+	for_each_item (const WorkerAddress, worker, directory_members(option, ledger))
+	{
+		if (strcmp(worker->name, address) != 0)
+			continue;
+		if (worker->is_offline)
+			return true;
+		is_listed = true;
+	}
+	if (is_listed)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("could not remove worker %s, which the option \"workers\" lists", address),
+				errhint("Take it out of DNS first, or out of the option with ALTER SERVER."));
+	return false;
 }

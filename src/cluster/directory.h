@@ -10,13 +10,19 @@
 /* Raises an error unless the text is valid for the "workers" option.  Looks nothing up. */
 extern void directory_check(const char *option);
 
-/* A WorkerAddress for each distinct address of each name in a "workers" option. */
-extern List *directory_members(const char *option);
+/* A WorkerAddress for each distinct address that a name in the option has, or is recorded for. */
+extern List *directory_members(const char *option, Ledger *ledger);
 
-/* The one worker of that name.  Null if the text is no address. */
-extern WorkerAddress *directory_find(const char *name);
+/* Whether that address is only recorded.  Raises an error if it is only listed. */
+extern bool directory_may_remove(const char *option, Ledger *ledger, const char *address);
 
-/* Appends it unless the list has that address.  Raises an error if the list is full. */
-extern List *directory_add(List *workers, WorkerAddress *worker);
+/* A copy of a registered worker, with its url or the reason why it has none. */
+extern WorkerAddress *directory_resolve(const WorkerAddress *worker);
+
+/* One with no url, whose identity is its name's. */
+extern WorkerAddress *directory_name_worker(const char *name, const char *problem);
+
+/* Raises an error if so many workers are more than a query can use. */
+extern void directory_check_count(int count);
 
 #endif

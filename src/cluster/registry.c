@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "common/hashfn.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -79,33 +78,36 @@ registration_compare(const ListCell *a, const ListCell *b)
 }
 
 static List *
+registrations_add(List *registrations, const char *node)
+{
+	Registration *registration = palloc(sizeof *registration);
+
+	return registration_parse(node, registration) ? lappend(registrations, registration)
+												  : registrations;
+}
+
+static List *
 registrations_of(const Drill__MembersReply *reply)
 {
 	List *registrations = NIL;
 
 	for (size_t i = 0; i < reply->n_nodes; i++)
-	{
-		Registration *registration = palloc(sizeof *registration);
-
-		if (registration_parse(reply->nodes[i], registration))
-			registrations = lappend(registrations, registration);
-	}
-	list_sort(registrations, registration_compare);
+		registrations = registrations_add(registrations, reply->nodes[i]);
 	return registrations;
 }
 
-/* Not even its name is looked up.  It still counts as missing, since it may hold files. */
-static WorkerAddress *
-unsigned_worker(const char *address)
+/* Records keep their signatures, as the users of a server may have different secrets. */
+static List *
+add_recorded(List *registrations, const char *option, Ledger *ledger, const uint8 key[KEY_BYTES])
 {
-	WorkerAddress *worker = palloc0(sizeof *worker);
+	List *listed = NIL;
 
-	worker->name = address;
-	worker->problem = "It has registered with another secret.";
-	worker->identity =
-		hash_bytes_extended((const unsigned char *) address, (int) strlen(address), 0);
-	worker->is_unsigned = true;
-	return worker;
+	for_each_item (const Registration, each, registrations)
+		if (!each->is_online && registration_is_signed(each, key))
+			listed = lappend(listed, psprintf("%s,%s", each->address, each->signature));
+	for_each_item (const char, record, ledger_compare(ledger, option, listed))
+		registrations = registrations_add(registrations, record);
+	return registrations;
 }
 
 /* From all nodes of one address, which start at *position.  A worker whose secret was changed has two signatures. */
@@ -113,63 +115,102 @@ static WorkerAddress *
 worker_merge(const List *registrations, int *position, const uint8 key[KEY_BYTES])
 {
 	const char *address = ((const Registration *) list_nth(registrations, *position))->address;
-	bool is_signed = false;
-	bool is_online = false;
-	WorkerAddress *worker;
+	WorkerAddress *worker = directory_name_worker(address, "It has no session with ZooKeeper.");
 
+	worker->is_offline = true;
 	for (; *position < list_length(registrations); ++*position)
 	{
 		const Registration *registration = list_nth(registrations, *position);
 
 		if (strcmp(registration->address, address) != 0)
 			break;
-		is_signed |= registration_is_signed(registration, key);
-		is_online |= registration->is_online;
+		worker->is_registered = worker->is_registered || registration_is_signed(registration, key);
+		worker->is_offline &= !registration->is_online;
 	}
-	worker = is_signed ? directory_find(address) : unsigned_worker(address);
-	worker->is_offline = !is_online;
+
+	/* Not even its name is looked up.  It still counts as missing, since it may hold files. */
+	worker->is_unsigned = !worker->is_registered;
+	if (worker->is_unsigned)
+		worker->problem = "It has registered with another secret.";
 	return worker;
 }
 
-List *
-registry_members(const char *option, const char *secret, const char **problem)
+void
+registry_fill(Cluster *cluster)
 {
-	const Drill__MembersReply *reply = nodes_get(option);
-	List *registrations = registrations_of(reply);
-	List *workers = NIL;
+	const Drill__MembersReply *reply = nodes_get(cluster->option);
+	List *registrations;
 	uint8 key[KEY_BYTES];
+	int usable = 0;
 
-	*problem = reply->problem
-				   ? psprintf("ZooKeeper at \"%s\" could not be read. %s", option, reply->problem)
-				   : NULL;
-	signing_key_derive(secret, strlen(secret), key);
+	if (reply->problem)
+	{
+		cluster->problem =
+			psprintf("ZooKeeper at \"%s\" could not be read. %s", cluster->option, reply->problem);
+		return;
+	}
+	cluster->age = reply->age;
+	signing_key_derive(cluster->secret, strlen(cluster->secret), key);
+	registrations = add_recorded(registrations_of(reply), cluster->option, cluster->ledger, key);
+	list_sort(registrations, registration_compare);
 	for (int position = 0; position < list_length(registrations);)
-		workers = directory_add(workers, worker_merge(registrations, &position, key));
-	return workers;
+	{
+		WorkerAddress *worker = worker_merge(registrations, &position, key);
+
+		usable += worker->is_registered && !worker->is_offline;
+		cluster->workers = lappend(cluster->workers, worker);
+	}
+	directory_check_count(usable);
 }
 
-static bool
-is_registered(const Drill__MembersReply *reply, const char *option, const char *address)
+static List *
+registrations_fetch(const char *option, const char *address, bool removes)
 {
+	const Drill__MembersReply *reply = nodes_fetch(option, removes ? address : NULL);
+
 	if (reply->problem)
 		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
 				errmsg("could not remove worker %s from ZooKeeper at \"%s\"", address, option),
 				errdetail("%s", reply->problem));
-	for_each_item (const Registration, registration, registrations_of(reply))
-		if (strcmp(registration->address, address) == 0)
-			return true;
-	return false;
+	return registrations_of(reply);
 }
 
-void
-registry_remove(const char *option, const char *address)
+/* All of its nodes go, and anyone can register any address.  So one good signature is not enough. */
+static void
+check_signed(const Registration *registration, const char *secret)
 {
-	if (!is_registered(nodes_fetch(option, NULL), option, address))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("worker \"%s\" is not registered", address),
-				errhint("Give its address as the view drill.workers shows it."));
-	if (is_registered(nodes_fetch(option, address), option, address))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-				errmsg("could not remove worker %s, which is online", address),
-				errhint("Stop it first. If it was killed, wait for its session to expire."));
+	uint8 key[KEY_BYTES];
+
+	signing_key_derive(secret, strlen(secret), key);
+	if (!registration_is_signed(registration, key))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to remove worker %s", registration->address),
+				errdetail("It has registered with another secret, so only a superuser may."));
+}
+
+bool
+registry_remove(const char *option, Ledger *ledger, const char *address, const char *secret)
+{
+	List *known = registrations_fetch(option, address, false);
+	bool is_known = false;
+
+	for_each_item (const char, record, ledger_compare(ledger, option, NIL))
+		known = registrations_add(known, record);
+	for_each_item (const Registration, registration, known)
+	{
+		if (strcmp(registration->address, address) != 0)
+			continue;
+		if (secret)
+			check_signed(registration, secret);
+		is_known = true;
+	}
+	if (!is_known)
+		return false;
+
+	for_each_item (const Registration, left, registrations_fetch(option, address, true))
+		if (strcmp(left->address, address) == 0)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("could not remove worker %s, which is online", address),
+					errhint("Stop it first. If it was killed, wait for its session to expire."));
+	return true;
 }

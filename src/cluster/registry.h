@@ -10,10 +10,17 @@
 /* Raises an error unless the text is valid for the "zookeeper" option. */
 extern void registry_check(const char *option);
 
-/* WorkerAddresses, by name.  If ZooKeeper could not be read there are none, and *problem is set. */
-extern List *registry_members(const char *option, const char *secret, const char **problem);
+/*
+ * Sets the workers, by name, and their age, from the option, secret and ledger.
+ * If ZooKeeper could not be read there are none, and it sets the problem.
+ */
+extern void registry_fill(Cluster *cluster);
 
-/* Deletes a worker's registration, or raises an error. */
-extern void registry_remove(const char *option, const char *address);
+/*
+ * Deletes a worker's registration, or raises an error.  False if it is neither
+ * registered nor recorded.  Unless the secret is null, it must be the worker's.
+ */
+extern bool registry_remove(const char *option, Ledger *ledger, const char *address,
+							const char *secret);
 
 #endif

@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "cluster/conversation.h"
+#include "cluster/directory.h"
 #include "cluster/local.h"
 #include "cluster/refusal.h"
 #include "cluster/rift.h"
@@ -120,6 +121,21 @@ await_members(Roster *roster, bool haste)
 		local_worker_ensure(&roster->members[0].connection);
 }
 
+/* Names from ZooKeeper are looked up only now, so that stopped members cost nothing. */
+static void
+member_connect(const Roster *roster, Member *member)
+{
+	if (member->address->is_registered)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(roster->context);
+
+		member->address = directory_resolve(member->address);
+		MemoryContextSwitchTo(caller);
+	}
+	if (member->address->url)
+		member->connection = connection_acquire(member->address, roster->cluster->secret);
+}
+
 /* Gives each member that may be contacted a connection that is open or opening. */
 static void
 contact_members(Roster *roster)
@@ -130,11 +146,10 @@ contact_members(Roster *roster)
 	for_each_member (member, roster)
 	{
 		member_release(member);
-		if (!member->address->url)
-			continue;
-		member->connection = member->address->is_offline
-								 ? connection_find(member->address, secret)
-								 : connection_acquire(member->address, secret);
+		if (!member->address->is_offline)
+			member_connect(roster, member);
+		else if (member->address->is_registered)
+			member->connection = connection_find(member->address, secret);
 
 		/* For the news that it is draining. */
 		if (secret && member_answers(member))
@@ -148,12 +163,18 @@ contact_the_rest(Roster *roster)
 {
 	for_each_member (member, roster)
 	{
-		if (!member->connection && member->address->url)
-			member->connection = connection_acquire(member->address, roster->cluster->secret);
-		else if (member->connection && member->connection->state == CONNECTION_OPENING &&
-				 member->connection->is_suspect)
+		if (!member->connection)
+			member_connect(roster, member);
+		else if (member->connection->state == CONNECTION_OPENING && member->connection->is_suspect)
 			connection_renew(&member->connection);
 	}
+}
+
+/* Which of two members that lead to one process stands for it. */
+static bool
+member_precedes(const Member *a, const Member *b)
+{
+	return a->address->is_offline == b->address->is_offline ? a < b : b->address->is_offline;
 }
 
 static MemberState
@@ -171,9 +192,10 @@ member_judge(const Roster *roster, const Member *member)
 
 	for_each_member (other, roster)
 	{
-		if (other < member && member_answers(other) &&
+		/* A process registers under one name, so a second one is that of a worker that is gone. */
+		if (member_precedes(other, member) && member_answers(other) &&
 			other->connection->incarnation == connection->incarnation)
-			return MEMBER_ALIAS;
+			return member->address->is_registered ? MEMBER_DISPLACED : MEMBER_ALIAS;
 		was_lost |= other->lost_incarnation == connection->incarnation;
 	}
 	if (connection->is_draining)
@@ -305,11 +327,13 @@ member_problem(const Member *member)
 		return "It is draining, and takes no new work.";
 	if (member->state == MEMBER_LOST)
 		return "It was lost earlier in this query.";
+	if (member->state == MEMBER_DISPLACED)
+		return "Another worker answers at its address.";
 	if (member->state == MEMBER_CUT_OFF)
 		return psprintf("It is cut off from worker %s.", member->estranged->address->name);
 	if (member->connection)
 		return connection_problem(member->connection);
-	return member->address->url ? "It has no session with ZooKeeper." : member->address->problem;
+	return member->address->problem;
 }
 
 char *
@@ -338,7 +362,7 @@ roster_connection(const Roster *roster, int position)
 
 	/* One that was lost since the roll call is for the conversation to find. */
 	if (!member->connection || member->connection->state == CONNECTION_OPENING ||
-		member->state == MEMBER_ALIAS)
+		member->state == MEMBER_ALIAS || member->state == MEMBER_DISPLACED)
 		raise_missing(member);
 	return member->connection;
 }

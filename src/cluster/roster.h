@@ -16,10 +16,11 @@ typedef enum MemberState
 	MEMBER_UP,
 	MEMBER_DRAINING,
 	MEMBER_DOWN,
-	MEMBER_LOST,	 /* it answers, but was lost in an earlier attempt */
-	MEMBER_CUT_OFF,	 /* from another worker */
-	MEMBER_MISMATCH, /* it has another secret or protocol version */
-	MEMBER_ALIAS	 /* another name of an earlier member */
+	MEMBER_LOST,	  /* it answers, but was lost in an earlier attempt */
+	MEMBER_CUT_OFF,	  /* from another worker */
+	MEMBER_MISMATCH,  /* it has another secret or protocol version */
+	MEMBER_DISPLACED, /* another registered worker answers at its address */
+	MEMBER_ALIAS	  /* another name of an earlier member */
 } MemberState;
 
 typedef struct Member

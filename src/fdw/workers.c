@@ -12,7 +12,6 @@
 
 #include "catalog/source.h"
 #include "cluster/inspect.h"
-#include "cluster/registry.h"
 #include "compat/version.h"
 #include "plan/each.h"
 #include "proto/membership.pb-c.h"
@@ -170,30 +169,18 @@ drill_workers_of(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-/* Whoever may create a server could otherwise point one at another's cluster, and own it. */
-static void
-check_may_remove(const ForeignServer *server)
-{
-	if (!has_privs_of_role(GetUserId(), server->owner))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_SERVER, server->servername);
-	if (!source_server_is_ours(server->serverid) || !cluster_zookeeper(server->serverid))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("server \"%s\" does not use ZooKeeper", server->servername),
-				errhint("To remove a worker from the option \"workers\", use ALTER SERVER."));
-
-	/* This fails unless a worker has registered with the user's secret. */
-	if (!superuser())
-		cluster_get(server->serverid, GetUserId());
-}
-
 Datum
 drill_remove_worker(PG_FUNCTION_ARGS)
 {
 	ForeignServer *server = GetForeignServerByName(NameStr(*PG_GETARG_NAME(0)), false);
 	const char *address = text_to_cstring(PG_GETARG_TEXT_PP(1));
 
-	check_may_remove(server);
-	registry_remove(cluster_zookeeper(server->serverid), address);
+	if (!has_privs_of_role(GetUserId(), server->owner))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_FOREIGN_SERVER, server->servername);
+	if (!source_server_is_ours(server->serverid))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("server \"%s\" does not use drill_fdw", server->servername));
+	cluster_remove(server->serverid, address);
 	ereport(LOG, errmsg("removed worker %s of server \"%s\"", address, server->servername));
 	PG_RETURN_VOID();
 }

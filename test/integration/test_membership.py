@@ -2,20 +2,19 @@
 
 import secrets
 import signal
-import sysconfig
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import psycopg2
 import pytest
 
 from support.daemon import Daemon
+from support.hosts import ServerWithHosts
 from support.impostor import Impostor
 from support.lake import Lake
-from support.members import states, wait_for_states
+from support.members import count_workers, states, wait_for_missing, wait_for_states
 from support.tcp_relay import TcpRelay
 from support.sandbox import wait_until
-from support.server import Server
 
 GROUPS = "SELECT n % 4, sum(n) FROM t GROUP BY 1"
 ENDLESS_SORT = "SELECT a.n FROM t a, t b, t c ORDER BY a.n + b.n + c.n"
@@ -30,44 +29,128 @@ def set_workers(lake, *workers):
     lake.execute(f"ALTER SERVER {lake.server} OPTIONS (SET workers %s)", [",".join(workers)])
 
 
-class ServerWithHosts(Server):
-    """Finds names in a file of its own. Tests ask only for names that are in it."""
-
-    def set_hosts(self, text):
-        (self.folder / "hosts.new").write_text(text)
-        (self.folder / "hosts.new").replace(self.folder / "hosts")
-
-    def _command(self):
-        return "/usr/bin/env", [
-            f"LD_PRELOAD=/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libnss_wrapper.so",
-            f"NSS_WRAPPER_HOSTS={self.folder}/hosts", self.sandbox.bindir / "postgres", "-D", self.data,
-        ]
+def remove(lake, address):
+    lake.execute("SELECT drill.remove_worker(%s, %s)", [lake.server, address])
 
 
-def test_a_name_stands_for_all_its_addresses(sandbox, new_cluster):
+@pytest.fixture(scope="module")
+def named_server(sandbox):
+    server = ServerWithHosts(sandbox)
+    server.set_hosts()
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def pool(new_cluster, sandbox):
+    """Three daemons with one port, on 127.0.0.1 to 127.0.0.3."""
     cluster = new_cluster(1)
-    port = cluster.daemons[0].port
-    with ExitStack() as stack:
-        for host in ("127.0.0.2", "127.0.0.3"):
-            daemon = Daemon(sandbox, cluster.secret)
-            daemon.listen_on(host, port)
-            stack.callback(daemon.stop)
-            daemon.start()
-        server = ServerWithHosts(sandbox)
-        server.set_hosts("127.0.0.1 pool.test\n127.0.0.2 pool.test\n")
-        stack.callback(server.stop)
-        server.start()
-        lake = fill(stack.enter_context(closing(Lake(server, "postgres", "hash", cluster))))
-        set_workers(lake, f"pool.test:{port}")
+    for host in ("127.0.0.2", "127.0.0.3"):
+        cluster.daemons.append(Daemon(sandbox, cluster.secret))
+        cluster.daemons[-1].listen_on(host, cluster.daemons[0].port)
+    cluster.start()
+    return cluster
 
-        for hosts in (["127.0.0.1", "127.0.0.2"], ["127.0.0.2", "127.0.0.3", "127.0.0.1"], ["127.0.0.2", "127.0.0.3"]):
-            server.set_hosts("".join(f"{host} pool.test\n" for host in hosts))
-            # nss_wrapper itself misses a change within the second.
-            lake.reset()
-            wait_for_states(lake, {f"{host}:{port}": "up" for host in hosts})
-            lake.same(GROUPS)
-            plan = lake.explain(GROUPS, "ANALYZE, VERBOSE")
-            assert all(f"{host}:{port}" in plan for host in hosts)
+
+@pytest.fixture
+def named_lake(named_server, pool):
+    with closing(Lake(named_server, "postgres", "hash", pool)) as lake:
+        yield fill(lake)
+
+
+def set_pool(lake, daemons):
+    lake.postgres.set_hosts(*(f"{daemon.host} pool.test" for daemon in daemons))
+
+
+def test_a_name_stands_for_all_its_addresses(named_lake, pool):
+    """One backend sees each change. With shared tables alone, nothing is kept of an address that has left."""
+    lake = named_lake
+    set_workers(lake, f"pool.test:{pool.daemons[0].port}")
+    for daemons in (pool.daemons[:2], pool.daemons[::-1], pool.daemons[1:]):
+        set_pool(lake, daemons)
+        wait_for_states(lake, {daemon.address: "up" for daemon in daemons})
+        lake.same(GROUPS)
+        plan = lake.explain(GROUPS, "ANALYZE, VERBOSE")
+        assert all(daemon.address in plan for daemon in daemons)
+
+
+def test_a_data_node_that_leaves_a_name_is_missing_until_it_is_removed(named_lake, pool):
+    lake, (*stay, gone) = named_lake, pool.daemons
+    set_pool(lake, pool.daemons)
+    set_workers(lake, f"pool.test:{gone.port}")
+    count = count_workers(lake)
+    assert lake.value(count) == 3
+
+    set_pool(lake, stay)
+    gone.stop()
+    lake.postgres.stop()
+    lake.postgres.start()
+    lake.reset()
+    error = lake.error(count)
+    assert error.pgcode == "08006" and gone.address in error.diag.message_primary
+    assert "drill.remove_worker" in error.diag.message_hint
+    assert states(lake) == {stay[0].address: "up", stay[1].address: "up", gone.address: "down"}
+    lake.same(GROUPS)
+
+    for address, code in (stay[0].address, "55006"), (gone.address[:-1], "42704"), ("../PG_VERSION", "42704"):
+        assert lake.error("SELECT drill.remove_worker(%s, %s)", [lake.server, address]).pgcode == code
+    remove(lake, gone.address)
+    assert lake.value(count) == 2
+
+
+def test_editing_the_option_takes_a_data_node_out(named_lake, pool):
+    lake, port = named_lake, pool.daemons[0].port
+    lake.postgres.set_hosts("127.0.0.1 one.test", "127.0.0.2 two.test")
+    set_workers(lake, f"one.test:{port}", f"two.test:{port}", pool.daemons[2].address)
+    count = count_workers(lake)
+    assert lake.value(count) == 3
+    set_workers(lake, f"one.test:{port}")
+    assert lake.value(count) == 1
+
+
+def test_a_member_that_cannot_be_recorded_fails_the_query(named_lake, pool):
+    lake = named_lake
+    set_pool(lake, pool.daemons[:2])
+    set_workers(lake, f"pool.test:{pool.daemons[0].port}")
+    count = count_workers(lake)
+    assert lake.value(count) == 2
+
+    name = lake.value("SELECT d.oid || '-' || s.oid FROM pg_database d, pg_foreign_server s "
+                      "WHERE datname = current_database() AND srvname = %s", [lake.server])
+    (lake.postgres.data / "drill_members" / name).chmod(0o500)
+    assert lake.value(count) == 2
+    set_pool(lake, pool.daemons)
+    lake.reset()
+    assert "could not record" in lake.error(count).diag.message_primary
+    lake.same(GROUPS)
+
+
+def test_a_name_that_does_not_resolve_may_hide_any_number_of_workers(named_lake, pool):
+    lake = named_lake
+    set_workers(lake, pool.daemons[0].address, pool.daemons[1].address, "no..test:1")
+    lake.same(GROUPS)
+    count = count_workers(lake)
+    lake.execute("ALTER FOREIGN TABLE own OPTIONS (ADD replicas '2')")
+    error = lake.error(count)
+    assert error.pgcode == "08006" and "no..test:1: Its name could not be resolved" in error.diag.message_detail
+
+
+def test_a_lost_name_is_missed_though_another_worker_has_its_address(named_lake, pool):
+    lake, port = named_lake, pool.daemons[0].port
+    lake.postgres.set_hosts("127.0.0.1 one..test", "127.0.0.2 two..test")
+    set_workers(lake, f"one..test:{port}", f"two..test:{port}")
+    count = count_workers(lake)
+    assert lake.value(count) == 2
+
+    lake.postgres.set_hosts("127.0.0.1 two..test")
+    wait_until(lambda: states(lake).get(pool.daemons[1].address) == "down", "the second to have moved")
+    remove(lake, pool.daemons[1].address)
+    wait_for_missing(lake, count, f"one..test:{port}")
+
+    lake.postgres.set_hosts("127.0.0.3 other.test")
+    wait_until(lambda: states(lake).get(f"two..test:{port}") == "down", "no name to resolve")
+    lake.same(GROUPS)
 
 
 def test_a_worker_under_two_addresses_counts_once(new_db, new_cluster):

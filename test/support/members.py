@@ -8,6 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+import psycopg2
+
 from .lake import Lake
 from .sandbox import wait_until
 
@@ -32,6 +34,26 @@ def states(lake: Lake) -> dict[str, str]:
 
 def wait_for_states(lake: Lake, expected: dict[str, str]) -> None:
     wait_until(lambda: states(lake) == expected, f"the workers to be {expected}")
+
+
+def count_workers(lake: Lake) -> str:
+    """Makes a local table with one row on each worker, and returns the query that counts them."""
+    folder = lake.postgres.sandbox.new_folder("own")
+    (folder / "a.json").write_text('{"n": 1}\n')
+    lake.foreign_table("own", "n int", folder, placement="local")
+    return "SELECT count(*) FROM own"
+
+
+def wait_for_missing(lake: Lake, sql: str, address: str) -> None:
+    """Until the query fails for want of that worker alone."""
+    def is_missed() -> bool:
+        try:
+            lake.execute(sql)
+        except psycopg2.Error as error:
+            return error.pgcode == "08006" and str(error.diag.message_primary).endswith(f"without worker {address}")
+        return False
+
+    wait_until(is_missed, f"{address} to be missed")
 
 
 def reruns(lake: Lake) -> list[str]:

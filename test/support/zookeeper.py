@@ -2,6 +2,8 @@
 
 import shutil
 import socket
+import struct
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +13,10 @@ from .sandbox import Sandbox
 
 _JARS = "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-nop.jar"
 _SMALL_AND_QUICK = ["-Xmx64m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+
+
+def _sized(data: bytes) -> bytes:
+    return struct.pack(">i", len(data)) + data
 
 
 class ZooKeeper(Process):
@@ -43,6 +49,19 @@ class ZooKeeper(Process):
 
     def _is_ready(self) -> bool:
         return "Mode" in self.status()
+
+    def create(self, paths: Iterable[str]) -> None:
+        """Makes lasting, empty nodes that are open to all."""
+        with socket.create_connection(("127.0.0.1", self.port), 60) as client, client.makefile("rb") as replies:
+            def ask(request: bytes) -> bytes:
+                client.sendall(_sized(request))
+                return replies.read(int.from_bytes(replies.read(4), "big"))
+
+            ask(struct.pack(">iqiq", 0, 0, 5000, 0) + _sized(bytes(16)))
+            access = struct.pack(">ii", 1, 31) + _sized(b"world") + _sized(b"anyone")
+            for path in paths:
+                reply = ask(struct.pack(">ii", 1, 1) + _sized(path.encode()) + _sized(b"") + access + bytes(4))
+                assert reply[12:16] == bytes(4), f"could not create {path}"
 
     def lose_data(self) -> None:
         self.kill()

@@ -16,7 +16,11 @@
 #define MOST_LISTINGS 32
 
 #define WAIT_SECONDS 8
-#define NODE_BYTES 1024
+
+/* A list that ZooKeeper no longer confirms is kept for so long after its last use. */
+#define KEEP_SECONDS 3600
+
+#define SECOND UINT64_C(1000000000)
 
 /* A request that needs ZooKeeper itself. */
 typedef struct Waiter
@@ -33,8 +37,6 @@ typedef struct Nodes
 	Memory *memory; /* holds all this */
 	char **names;
 	size_t count;
-	size_t present;	 /* so many of the first are in ZooKeeper, and the others only remembered */
-	int64_t created; /* the folder's time, or 0 if there is none */
 } Nodes;
 
 typedef struct Listing
@@ -42,57 +44,39 @@ typedef struct Listing
 	Ensemble ensemble;
 	Memory *memory;
 	Session *session;
-	uint64_t last_used;
+	struct Listing *next;
 
-	/* Only the session's thread changes the nodes. */
+	/* Only the session's thread changes the nodes, and only the main one last_used. */
 	pthread_mutex_t lock;
-	Nodes *nodes; /* null until the first read */
+	Nodes *nodes;		/* null until the first read */
+	uint64_t confirmed; /* when they were last known to be current */
+	uint64_t last_used;
 	Waiter *waiters;
+	bool is_closing; /* it takes no more requests */
 } Listing;
 
-static Listing *listings[MOST_LISTINGS];
+/* The last used comes first.  Closing one may block, so it stays until its own thread has done that. */
+static Listing *listings;
 
 static void
-waiter_answer(const Waiter *waiter, const Nodes *nodes, const char *problem)
+waiter_answer(const Waiter *waiter, const Listing *listing, const char *problem)
 {
 	Drill__Envelope envelope = envelope_create(DRILL__MESSAGE_KIND__INSPECTED, waiter->id);
 	Drill__MembersReply reply = DRILL__MEMBERS_REPLY__INIT;
 
 	reply.problem = (char *) problem;
-	reply.nodes = problem ? NULL : nodes->names;
-	reply.n_nodes = problem ? 0 : nodes->count;
+	if (!problem)
+	{
+		reply.nodes = listing->nodes->names;
+		reply.n_nodes = listing->nodes->count;
+		reply.has_age = true;
+		reply.age = (clock_nanoseconds() - listing->confirmed) / (SECOND / 1000);
+	}
 	outbox_insist(&waiter->route, &envelope, (Body){.message = &reply.base});
 }
 
-static bool
-nodes_contain(const Nodes *nodes, const char *name)
-{
-	for (size_t i = 0; i < nodes->count; i++)
-		if (strcmp(nodes->names[i], name) == 0)
-			return true;
-	return false;
-}
-
-/*
- * If the whole folder has gone or is new, ZooKeeper has lost its data.  Nobody
- * has removed the workers, whose files would otherwise be left out unnoticed.
- */
 static void
-nodes_remember(Nodes *nodes, const Nodes *old, const char *removed)
-{
-	for (size_t i = nodes->created == old->created ? old->present : 0; i < old->count; i++)
-	{
-		Registration known;
-
-		if (registration_parse(old->names[i], &known) && !known.is_online &&
-			strcmp(known.address, removed) != 0 && !nodes_contain(nodes, old->names[i]))
-			nodes->names[nodes->count++] = memory_strdup(nodes->memory, old->names[i]);
-	}
-}
-
-static void
-nodes_replace(Listing *listing, const struct String_vector *children, int64_t created,
-			  const char *removed)
+nodes_replace(Listing *listing, const struct String_vector *children)
 {
 	Memory *memory = memory_create(listing->memory, "workers", MEMORY_UNLIMITED);
 	Nodes *nodes = MEMORY_NEW(memory, Nodes, 1);
@@ -100,35 +84,35 @@ nodes_replace(Listing *listing, const struct String_vector *children, int64_t cr
 	Registration unused;
 
 	nodes->memory = memory;
-	nodes->created = created;
-	nodes->names = MEMORY_NEW(memory, char *, children->count + (old ? old->count : 0));
+	nodes->names = MEMORY_NEW(memory, char *, children->count);
 	for (int i = 0; i < children->count; i++)
 		if (registration_parse(children->data[i], &unused))
 			nodes->names[nodes->count++] = memory_strdup(memory, children->data[i]);
-	nodes->present = nodes->count;
-	if (old)
-		nodes_remember(nodes, old, removed);
 
 	pthread_mutex_lock(&listing->lock);
 	listing->nodes = nodes;
+	listing->confirmed = clock_nanoseconds();
 	pthread_mutex_unlock(&listing->lock);
 	if (old)
 		memory_destroy(old->memory);
 }
 
-/* Leaves a watch.  removed is an address that is not to be remembered, or empty. */
+/*
+ * Leaves a watch.  A ZooKeeper that has lost its data is empty until the daemons
+ * are back, so unless is_exact, the last list stands until the first of them is.
+ */
 static int
-nodes_read(Listing *listing, zhandle_t *handle, const char *removed)
+nodes_read(Listing *listing, zhandle_t *handle, bool is_exact)
 {
 	struct String_vector children = {0};
-	struct Stat folder = {0};
 	int status = zoo_exists(handle, listing->ensemble.folder, true, NULL);
 
 	if (status == ZOK)
-		status = zoo_get_children2(handle, listing->ensemble.folder, true, &children, &folder);
+		status = zoo_get_children(handle, listing->ensemble.folder, true, &children);
 	if (status != ZOK && status != ZNONODE)
 		return status;
-	nodes_replace(listing, &children, folder.ctime, removed);
+	if (is_exact || children.count > 0 || !listing->nodes)
+		nodes_replace(listing, &children);
 	deallocate_String_vector(&children);
 	return ZOK;
 }
@@ -145,22 +129,22 @@ node_is_of(const char *name, const char *address, bool online)
 static int
 worker_remove(Listing *listing, zhandle_t *handle, const char *address)
 {
-	int status = nodes_read(listing, handle, "");
+	int status = nodes_read(listing, handle, true);
 	const Nodes *nodes = listing->nodes;
 
-	for (size_t i = 0; status == ZOK && i < nodes->present; i++)
+	for (size_t i = 0; status == ZOK && i < nodes->count; i++)
 		if (node_is_of(nodes->names[i], address, true))
 			return ZOK;
-	for (size_t i = 0; status == ZOK && i < nodes->present; i++)
+	for (size_t i = 0; status == ZOK && i < nodes->count; i++)
 	{
-		char path[NODE_BYTES];
+		char path[NODE_PATH_BYTES];
 
 		snprintf(path, sizeof path, "%s/%s", listing->ensemble.folder, nodes->names[i]);
 		if (node_is_of(nodes->names[i], address, false) &&
 			(status = zoo_delete(handle, path, -1)) == ZNONODE)
 			status = ZOK;
 	}
-	return status == ZOK ? nodes_read(listing, handle, address) : status;
+	return status == ZOK ? nodes_read(listing, handle, true) : status;
 }
 
 /* Whether another connection or session may do better. */
@@ -186,7 +170,7 @@ waiter_serve(Listing *listing, const Waiter *waiter, zhandle_t *handle, int stat
 		snprintf(problem, sizeof problem, "It did not answer within %d seconds.", WAIT_SECONDS);
 	else
 		snprintf(problem, sizeof problem, "It answered: %s.", zerror(status));
-	waiter_answer(waiter, listing->nodes, status == ZOK ? NULL : problem);
+	waiter_answer(waiter, listing, status == ZOK ? NULL : problem);
 	return true;
 }
 
@@ -199,20 +183,48 @@ waiter_add(Listing *listing, Waiter *waiter)
 	pthread_mutex_unlock(&listing->lock);
 }
 
+/* A mistyped or retired address would otherwise be tried for ever.  Needs the lock. */
+static bool
+listing_is_abandoned(const Listing *listing)
+{
+	uint64_t idle = clock_nanoseconds() - listing->last_used;
+
+	return !listing->waiters && idle > (listing->nodes ? KEEP_SECONDS : WAIT_SECONDS) * SECOND;
+}
+
+static void
+waiters_dismiss(const Waiter *waiters)
+{
+	for (const Waiter *waiter = waiters; waiter; waiter = waiter->next)
+		waiter_answer(waiter, NULL, "The local worker has closed its session.");
+}
+
 static int
 keep_listed(zhandle_t *handle, bool has_news, void *argument)
 {
 	Listing *listing = argument;
 	int status = handle ? ZOK : ZCONNECTIONLOSS;
 	Waiter *waiters;
+	bool is_closing;
 
 	if (handle && has_news)
-		status = nodes_read(listing, handle, "");
+		status = nodes_read(listing, handle, false);
 
 	pthread_mutex_lock(&listing->lock);
+	if (status == ZOK)
+		listing->confirmed = clock_nanoseconds();
+	else
+		listing->is_closing |= listing_is_abandoned(listing);
+	is_closing = listing->is_closing;
 	waiters = listing->waiters;
 	listing->waiters = NULL;
 	pthread_mutex_unlock(&listing->lock);
+
+	if (is_closing)
+	{
+		waiters_dismiss(waiters);
+		return SESSION_END;
+	}
 	for (Waiter *waiter = waiters, *next; waiter; waiter = next)
 	{
 		next = waiter->next;
@@ -229,13 +241,10 @@ listing_close(Listing **place)
 {
 	Listing *listing = *place;
 
-	if (!listing)
-		return;
+	*place = listing->next;
 	session_stop(listing->session);
-	for (const Waiter *waiter = listing->waiters; waiter; waiter = waiter->next)
-		waiter_answer(waiter, NULL, "The local worker has closed its session.");
+	waiters_dismiss(listing->waiters);
 	memory_destroy(listing->memory);
-	*place = NULL;
 }
 
 static Listing *
@@ -246,6 +255,7 @@ listing_open(const Ensemble *ensemble, Memory *worker, Error *err)
 
 	memcpy(&listing->ensemble, ensemble, sizeof *ensemble);
 	listing->memory = memory;
+	listing->last_used = clock_nanoseconds();
 	pthread_mutex_init(&listing->lock, NULL);
 	if ((listing->session = session_start(&listing->ensemble, keep_listed, listing, memory, err)))
 		return listing;
@@ -253,20 +263,57 @@ listing_open(const Ensemble *ensemble, Memory *worker, Error *err)
 	return NULL;
 }
 
+/* False if it is closing.  Otherwise it will not start to by itself for WAIT_SECONDS. */
+static bool
+listing_claim(Listing *listing)
+{
+	bool is_open;
+
+	pthread_mutex_lock(&listing->lock);
+	listing->last_used = clock_nanoseconds();
+	is_open = !listing->is_closing;
+	pthread_mutex_unlock(&listing->lock);
+	return is_open;
+}
+
+/* Frees those that have ended, and tells those past the limit to end. */
+static void
+listings_prune(void)
+{
+	int open = 0;
+
+	for (Listing **place = &listings; *place;)
+	{
+		Listing *listing = *place;
+
+		if (session_has_ended(listing->session))
+		{
+			listing_close(place);
+			continue;
+		}
+		pthread_mutex_lock(&listing->lock);
+		if (!listing->is_closing && ++open > MOST_LISTINGS)
+			listing->is_closing = true;
+		pthread_mutex_unlock(&listing->lock);
+		place = &listing->next;
+	}
+}
+
 static Listing *
 listing_for(const Ensemble *ensemble, Memory *worker, Error *err)
 {
-	Listing **stalest = listings;
+	Listing **place = &listings;
+	Listing *listing;
 
-	for (Listing **place = listings; place < listings + MOST_LISTINGS; place++)
-	{
-		if (*place && memcmp(&(*place)->ensemble, ensemble, sizeof *ensemble) == 0)
-			return *place;
-		if (*stalest && (!*place || (*place)->last_used < (*stalest)->last_used))
-			stalest = place;
-	}
-	listing_close(stalest);
-	return *stalest = listing_open(ensemble, worker, err);
+	while ((listing = *place) &&
+		   !(memcmp(&listing->ensemble, ensemble, sizeof *ensemble) == 0 && listing_claim(listing)))
+		place = &listing->next;
+	if (listing)
+		*place = listing->next;
+	else if (!(listing = listing_open(ensemble, worker, err)))
+		return NULL;
+	listing->next = listings;
+	return listings = listing;
 }
 
 static void
@@ -274,11 +321,10 @@ listing_serve(Listing *listing, const Waiter *waiter)
 {
 	bool is_known;
 
-	listing->last_used = clock_nanoseconds();
 	pthread_mutex_lock(&listing->lock);
 	is_known = listing->nodes && !waiter->remove[0];
 	if (is_known)
-		waiter_answer(waiter, listing->nodes, NULL);
+		waiter_answer(waiter, listing, NULL);
 	pthread_mutex_unlock(&listing->lock);
 	if (is_known)
 		return;
@@ -293,7 +339,7 @@ listing_answer(Message *request, Memory *worker)
 		message_allocator, zmq_msg_size(&request->body), zmq_msg_data(&request->body));
 	Waiter waiter = {.route = {.client = request->client, .channel = CHANNEL_CONTROL},
 					 .id = request->envelope->query_id,
-					 .deadline = clock_nanoseconds() + WAIT_SECONDS * UINT64_C(1000000000)};
+					 .deadline = clock_nanoseconds() + WAIT_SECONDS * SECOND};
 	Ensemble ensemble;
 	Listing *listing;
 	Error err;
@@ -308,11 +354,12 @@ listing_answer(Message *request, Memory *worker)
 		listing_serve(listing, &waiter);
 	}
 	drill__members_request__free_unpacked(body, message_allocator);
+	listings_prune();
 }
 
 void
 listings_close(void)
 {
-	for (int i = 0; i < MOST_LISTINGS; i++)
-		listing_close(&listings[i]);
+	while (listings)
+		listing_close(&listings);
 }

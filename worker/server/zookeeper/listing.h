@@ -3,7 +3,7 @@
  *		The local worker's lists of registered workers, which it keeps for all backends.
  *
  * It has one session for each ensemble and path.  A watch keeps the list
- * current, and during an outage the last one stands.
+ * current, and during an outage the last one stands, and answers give its age.
  */
 #ifndef DRILL_LISTING_H
 #define DRILL_LISTING_H

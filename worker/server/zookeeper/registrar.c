@@ -9,8 +9,6 @@
 #include "server/zookeeper/registrar.h"
 #include "server/zookeeper/session.h"
 
-#define NODE_BYTES 1024
-
 static Session *session;
 
 static int
@@ -56,7 +54,7 @@ keep_registered(zhandle_t *handle, bool has_news, void *argument)
 {
 	const Options *options = argument;
 	char signature[SIGNATURE_BYTES];
-	char path[NODE_BYTES];
+	char path[NODE_PATH_BYTES];
 	bool is_new = false;
 	int length;
 	int status;

@@ -3,6 +3,7 @@
  *		The thread that connects to ZooKeeper, again and again.
  */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -13,6 +14,8 @@
 
 /* What is asked for; the servers may have other bounds. */
 #define SESSION_MILLISECONDS 10000
+
+#define MOST_ADDRESSES 16 /* of one name */
 
 struct Session
 {
@@ -26,6 +29,7 @@ struct Session
 	bool is_woken;
 	bool has_news;
 	bool is_stopping;
+	atomic_bool has_ended;
 
 	/* The thread's own. */
 	zhandle_t *handle;
@@ -57,24 +61,34 @@ note_event(zhandle_t *handle, int type, int state, const char *path, void *argum
 	session_set(session, &session->has_news);
 }
 
+/* Appends ",ADDRESS:PORT" for each.  The library splits at the last colon, and knows no brackets. */
+static char *
+addresses_append(char *end, const char *name, int port)
+{
+	char urls[MOST_ADDRESSES][URL_BYTES];
+	char host[HOST_BYTES];
+	int count = MOST_ADDRESSES;
+
+	if (address_resolve_all(name, port, urls, &count))
+		return end;
+	for (int i = 0; i < count; i++)
+		if (address_parse(urls[i] + strlen("tcp://"), host, &port))
+			end += snprintf(end, URL_BYTES, ",%s:%d", host, port);
+	return end;
+}
+
 /* Names are resolved here, so that one that fails does not take the others with it. */
 static void
 handle_open(Session *session)
 {
 	const Ensemble *ensemble = session->ensemble;
-	char hosts[ENSEMBLE_MOST_HOSTS * URL_BYTES];
-	int length = 0;
+	char hosts[ENSEMBLE_MOST_HOSTS * MOST_ADDRESSES * URL_BYTES];
+	char *end = hosts;
 
 	for (int i = 0; i < ensemble->count; i++)
-	{
-		char url[URL_BYTES];
-
-		if (!address_resolve(ensemble->hosts[i], ensemble->ports[i], url))
-			length += snprintf(hosts + length, sizeof hosts - length, "%s%s", length ? "," : "",
-							   url + strlen("tcp://"));
-	}
-	if (length > 0)
-		session->handle = zookeeper_init(hosts, note_event, SESSION_MILLISECONDS, NULL, session,
+		end = addresses_append(end, ensemble->hosts[i], ensemble->ports[i]);
+	if (end > hosts)
+		session->handle = zookeeper_init(hosts + 1, note_event, SESSION_MILLISECONDS, NULL, session,
 										 ZOO_NO_LOG_CLIENTENV);
 	session->last_contact = clock_nanoseconds();
 }
@@ -122,16 +136,20 @@ handle_maintain(Session *session)
 	return NULL;
 }
 
-static void
+/* False if it was the last. */
+static bool
 do_work(Session *session, bool has_news)
 {
 	zhandle_t *handle = handle_maintain(session);
 	int status = session->work(handle, has_news || session->status != ZOK, session->argument);
 
+	if (status == SESSION_END)
+		return false;
 	if (handle && status != ZOK && status != session->status)
 		log_line("could not use \"%s\" in ZooKeeper: %s", session->ensemble->folder,
 				 zerror(status));
 	session->status = handle ? status : ZCONNECTIONLOSS;
+	return true;
 }
 
 static void *
@@ -144,20 +162,23 @@ session_run(void *argument)
 	{
 		bool has_news = session->has_news;
 		struct timespec next;
+		bool goes_on;
 
 		session->has_news = session->is_woken = false;
 		pthread_mutex_unlock(&session->lock);
-		do_work(session, has_news);
+		goes_on = do_work(session, has_news);
 
 		clock_gettime(CLOCK_MONOTONIC, &next);
 		next.tv_sec++;
 		pthread_mutex_lock(&session->lock);
-		if (!session->is_woken)
+		session->is_stopping |= !goes_on;
+		if (!session->is_woken && goes_on)
 			pthread_cond_timedwait(&session->changed, &session->lock, &next);
 	}
 	pthread_mutex_unlock(&session->lock);
 	if (session->handle)
 		zookeeper_close(session->handle);
+	session->has_ended = true;
 	return NULL;
 }
 
@@ -189,6 +210,12 @@ session_start(const Ensemble *ensemble, SessionWork work, void *argument, Memory
 	memory_free(session);
 	error_write(err, ERROR_IO, "could not start a thread for ZooKeeper: %s", strerror(cause));
 	return NULL;
+}
+
+bool
+session_has_ended(const Session *session)
+{
+	return session->has_ended;
 }
 
 void
