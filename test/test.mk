@@ -21,7 +21,7 @@ test: packages-test
 	$(MAKE) $(SUBMAKE_FLAGS) test-sanitized
 	$(MAKE) $(SUBMAKE_FLAGS) fuzz
 
-demo: packages
+demo: packages-demo
 	@echo "Building drill_fdw..."
 	@$(MAKE) $(SUBMAKE_FLAGS) --silent private-install
 	@$(RUN_PYTHON) demo/demo.py $(if $(DATA_FOLDER),"$$DATA_FOLDER")
@@ -32,7 +32,7 @@ export DATA_FOLDER := $(value DATA)
 demo: MAKEOVERRIDES := $(filter-out DATA=%,$(subst \ ,?,$(MAKEOVERRIDES)))
 endif
 
-packages packages-test packages-deb:
+packages packages-demo packages-test packages-deb:
 	@PG_CONFIG='$(PG_CONFIG)' scripts/install-packages $(patsubst packages-%,--%,$(filter packages-%,$@))
 
 private-postgres:
@@ -116,4 +116,4 @@ test-install: deb
 docs: private-install
 	@$(RUN_PYTHON) -m support.function_page
 
-.PHONY: packages-test packages-deb deb test-install docs
+.PHONY: packages-demo packages-test packages-deb deb test-install docs
