@@ -18,34 +18,27 @@
 #include "plan/each.h"
 
 static void
-require_superuser(DefElem *option, const char *detail)
-{
-	if (!superuser())
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to set option \"%s\"", option->defname),
-				errdetail("%s", detail));
-}
-
-static void
 check_file(DefElem *option)
 {
-	require_superuser(option, "Only superusers may have a worker use its files to connect.");
+	options_require_right(option, superuser(),
+						  "Only superusers may have a worker use its files to connect.");
 }
 
 static void
 check_password_required(DefElem *option)
 {
 	if (!defGetBoolean(option))
-		require_superuser(option, "Only superusers may let a role connect without a password.");
+		options_require_right(option, superuser(),
+							  "Only superusers may let a role connect without a password.");
 }
 
+/* Spelled as a setting is, so +8 and 0x10 are valid, and it must fit an int. */
 static void
 check_positive(DefElem *option)
 {
 	int value;
 
-	if (!parse_int(defGetString(option), &value, 0, NULL) || value < 1)
-		options_invalid_value(option, "The value must be a positive integer.");
+	options_require_count(option, parse_int(defGetString(option), &value, 0, NULL) && value > 0);
 }
 
 const OptionRule database_rules[] = {

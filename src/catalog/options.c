@@ -31,6 +31,22 @@ options_invalid_value(DefElem *option, const char *hint)
 			errhint("%s", hint));
 }
 
+void
+options_require_count(DefElem *option, bool is_count)
+{
+	if (!is_count)
+		options_invalid_value(option, "The value must be a positive integer.");
+}
+
+void
+options_require_right(DefElem *option, bool has_right, const char *detail)
+{
+	if (!has_right)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to set option \"%s\"", option->defname),
+				errdetail("%s", detail));
+}
+
 static bool
 is_digits(const char *text)
 {
@@ -75,19 +91,18 @@ check_path(DefElem *option)
 static void
 check_follow_links(DefElem *option)
 {
-	if (defGetBoolean(option) && !superuser())
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to set option \"%s\"", option->defname),
-				errdetail("Only superusers may let links lead out of a table's folder."));
+	if (defGetBoolean(option))
+		options_require_right(option, superuser(),
+							  "Only superusers may let links lead out of a table's folder.");
 }
 
+/* Workers read these as plain decimal digits. */
 static void
 check_count(DefElem *option)
 {
 	const char *value = defGetString(option);
 
-	if (!is_digits(value) || value[0] == '0' || strlen(value) > 18)
-		options_invalid_value(option, "The value must be a positive integer.");
+	options_require_count(option, is_digits(value) && value[0] != '0' && strlen(value) <= 18);
 }
 
 static void

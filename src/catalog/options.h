@@ -37,6 +37,10 @@ extern void options_validate(List *options, Oid catalog);
 /* Shows the value, so it is not for secrets. */
 extern _Noreturn void options_invalid_value(DefElem *option, const char *hint);
 
+/* Each raises its error unless the flag is set.  The detail says who has the right. */
+extern void options_require_count(DefElem *option, bool is_count);
+extern void options_require_right(DefElem *option, bool has_right, const char *detail);
+
 extern SourceKind options_source_kind(List *table_options);
 
 /* Those of a server's or a user mapping's options that workers need for that kind of table. */

@@ -14,24 +14,26 @@
 #include "catalog/s3_options.h"
 #include "proto/s3_names.h"
 
+/* The value is not shown.  An endpoint may be a URL with a password in it. */
+static _Noreturn void
+invalid_secret(DefElem *option, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+			errmsg("invalid value for option \"%s\"", option->defname), errhint("%s", hint));
+}
+
 void
 s3_check_endpoint(DefElem *option)
 {
 	S3Endpoint endpoint;
 
 	/* A worker would return what that address answers, from inside its own network. */
-	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to set option \"%s\"", option->defname),
-				errdetail("Only roles with the privileges of pg_read_server_files may point "
-						  "workers at an address."));
-
-	/* The value is not shown, as it may be a URL with a password in it. */
+	options_require_right(option, has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES),
+						  "Only roles with the privileges of pg_read_server_files may point "
+						  "workers at an address.");
 	if (!s3_endpoint_parse(defGetString(option), &endpoint))
-		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				errmsg("invalid value for option \"%s\"", option->defname),
-				errhint("Write it as https://host, https://host:port or http://host:port, with no "
-						"user, bucket or path."));
+		invalid_secret(option, "Write it as https://host, https://host:port or http://host:port, "
+							   "with no user, bucket or path.");
 }
 
 void
@@ -56,10 +58,8 @@ void
 s3_check_credential(DefElem *option)
 {
 	if (!s3_credential_is_valid(option->defname, defGetString(option)))
-		ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-				errmsg("invalid value for option \"%s\"", option->defname),
-				errhint("It must be printable ASCII, and not empty. Look for a stray space or "
-						"line break."));
+		invalid_secret(option, "It must be printable ASCII, and not empty. Look for a stray space "
+							   "or line break.");
 }
 
 void

@@ -20,7 +20,6 @@
 #include "catalog/pg_proc.h"
 #include "commands/explain.h"
 #include "commands/vacuum.h"
-#include "common/string.h"
 #include "executor/execPartition.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -99,20 +98,6 @@ compat_scan_user(const PlannedStmt *planned, const Scan *scan)
 #define COMPAT_RUN_ARGUMENTS query, direction, count, once
 #define compat_analysis_delay_point() vacuum_delay_point()
 #endif
-
-/* A copy with nothing but printable ASCII. */
-static inline char *
-compat_clean_ascii(const char *text)
-{
-#if SINCE_16
-	return pg_clean_ascii(text, 0);
-#else
-	char *copy = pstrdup(text);
-
-	pg_clean_ascii(copy);
-	return copy;
-#endif
-}
 
 static inline ForeignPath *
 compat_scan_path(PlannerInfo *root, RelOptInfo *rel, Cost startup, Cost total)

@@ -113,6 +113,7 @@ fragment_place(Parallelizer *parallelizer, MajorFragment *fragment)
 {
 	Candidate *candidates = parallelizer->candidates;
 	uint64 key;
+	int width;
 
 	if (parallelizer->is_placed[fragment->number])
 		return;
@@ -123,11 +124,13 @@ fragment_place(Parallelizer *parallelizer, MajorFragment *fragment)
 		candidates[i].score = rendezvous_score(key, candidates[i].identity);
 	qsort(candidates, parallelizer->count, sizeof(Candidate), compare_scores);
 
-	fragment->width = choose_width(parallelizer, fragment);
-	fragment->workers = fragment->workers
-							? repalloc(fragment->workers, fragment->width * sizeof(int))
-							: MemoryContextAlloc(GetMemoryChunkContext(parallelizer->plan),
-												 fragment->width * sizeof(int));
+	/* The record of a failure reads the workers, so the width changes only once they have room. */
+	width = choose_width(parallelizer, fragment);
+	fragment->workers =
+		fragment->workers
+			? repalloc(fragment->workers, width * sizeof(int))
+			: MemoryContextAlloc(GetMemoryChunkContext(parallelizer->plan), width * sizeof(int));
+	fragment->width = width;
 	for (int minor = 0; minor < fragment->width; minor++)
 		fragment->workers[minor] = candidates[minor % parallelizer->count].position;
 }

@@ -31,6 +31,7 @@ struct QueryRecord
 	Drill__RecordedQuery body;
 	TimestampTz published;
 	bool is_publishing;
+	bool has_attempt; /* in this run */
 };
 
 static char *
@@ -161,7 +162,7 @@ record_begin(QueryPlan *plan)
 	record->header.started = GetCurrentTimestamp();
 	record->header.ended = 0;
 	record->body.error = NULL;
-	record_attempt(record, 0, 0);
+	record->has_attempt = false;
 	return record;
 }
 
@@ -195,6 +196,7 @@ record_attempt(QueryRecord *record, int retries, uint64 worker_query_id)
 		fragment->backend_rows = fragment->backend_bytes = 0;
 	}
 	MemoryContextSwitchTo(caller);
+	record->has_attempt = true;
 	record->header.state = QUERY_RUNNING;
 	record->header.retries = retries;
 	record->header.worker_query_id = worker_query_id;
@@ -287,6 +289,10 @@ record_failure(QueryRecord *record)
 		return;
 	caller = MemoryContextSwitchTo(record->context);
 	error = CopyErrorData();
+
+	/* One that was never sent shows its fragments where they were to run. */
+	if (!record->has_attempt)
+		record_attempt(record, 0, 0);
 	record->body.error = clipped(error->message, TEXT_MOST_BYTES);
 	end_run(record, error->sqlerrcode == ERRCODE_QUERY_CANCELED ? QUERY_CANCELLED : QUERY_FAILED);
 	MemoryContextSwitchTo(caller);

@@ -175,7 +175,7 @@ def test_a_source_in_another_encoding(local_db):
 
 
 def test_paths_that_the_sources_encoding_may_lack(local_db):
-    bodies = ['{"é": "x", "a": {"é": [1, {"ÿ": null}]}}', '{"é": {"é": 2}, "e": 3}', '{"é": null}', '["é"]', '"é"', None]
+    bodies = ['{"é": "x", "a": {"é": [1, {"ÿ": null}]}}', '{"é": {"é": 2}}', '{"é": null}', '["é"]', '"é"', None]
     with closing(Source(local_db, database="latin1")) as source:
         source.table("bodies", "id int, value jsonb", list(enumerate(bodies)))
         for path in "->> '名'", "-> 'a' -> '名'", "->> 'é'", "-> 'é'", "#> '{a,é,1,ÿ}'", "#>> '{é,é}'", "#>> '{a,é,0}'":
@@ -329,6 +329,17 @@ def test_import(local_db):
         assert local_db.execute("SELECT * FROM imported.odd") == [(1, "x", "red", 2, None)]
         assert local_db.value("SELECT count(*) FROM imported.bare") == 0
         assert local_db.error(f"IMPORT FOREIGN SCHEMA absent FROM SERVER {source.name} INTO imported").pgcode == "HV00Q"
+
+
+def test_spellings_of_counts(local_db, local):
+    local.table("spelled", "a int", [(1,)])
+    local_db.execute("BEGIN")
+    for count in "+8", "0x10", "007", "1e3":
+        local_db.execute(f"ALTER SERVER {local.name} OPTIONS (SET range_blocks '{count}')")
+        assert local_db.value("TABLE spelled") == 1
+    local_db.execute("ROLLBACK")
+    for count in "0", "-1", "many", "3000000000":
+        assert local_db.error(f"ALTER SERVER {local.name} OPTIONS (SET range_blocks '{count}')").pgcode == "HV024"
 
 
 def test_default_names_and_missing_things(local_db, local):

@@ -126,9 +126,8 @@ def test_a_statement_does_not_wait_for_its_own_sessions_cursor(new_db):
             source = stack.enter_context(closing(create_accounts(Source(new_db("bytewise", "local")))))
             source.create_server(f"{source.name}_alias", source.postgres)
             source.foreign_table("alias", "id int", "accounts", server=f"{source.name}_alias")
-            source.lake.execute("""
-                SET statement_timeout = '60s'; BEGIN; DECLARE first CURSOR FOR TABLE accounts;
-                DECLARE second CURSOR FOR TABLE accounts; MOVE first""")
+            source.lake.execute("""BEGIN; DECLARE first CURSOR FOR TABLE accounts;
+                                   DECLARE second CURSOR FOR TABLE accounts; MOVE first""")
             errors.append(pool.submit(second_statement, source, sql))
         for error in errors:
             assert error.result().pgcode == "55P03" and "is waiting" in error.result().diag.message_hint
