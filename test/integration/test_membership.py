@@ -1,6 +1,7 @@
 """Names in the `workers` option, the view drill.workers, and workers that do not belong."""
 
 import secrets
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -97,6 +98,32 @@ def test_a_data_node_that_leaves_a_name_is_missing_until_it_is_removed(named_lak
         assert lake.error("SELECT drill.remove_worker(%s, %s)", [lake.server, address]).pgcode == code
     remove(lake, gone.address)
     assert lake.value(count) == 2
+
+
+def test_a_standby_has_the_records_of_its_backup_and_removes_its_own(named_lake, pool, sandbox):
+    lake, gone = named_lake, pool.daemons[2]
+    set_pool(lake, pool.daemons)
+    set_workers(lake, f"pool.test:{gone.port}")
+    count = count_workers(lake)
+    assert lake.value(count) == 3
+
+    primary, standby = lake.postgres, ServerWithHosts(sandbox)
+    settings = (standby.data / "postgresql.conf").read_text()
+    shutil.rmtree(standby.data)
+    sandbox.run("pg_basebackup", "-h", primary.folder, "-p", "5432", "-U", "postgres", "-D", standby.data,
+                "--checkpoint=fast", "--no-sync", "--write-recovery-conf")
+    (standby.data / "postgresql.conf").write_text(settings)
+    lake.postgres = standby
+    set_pool(lake, pool.daemons[:2])
+    try:
+        standby.start()
+        lake.reset()
+        assert lake.value("SELECT pg_is_in_recovery()")
+        assert gone.address in lake.error(count).diag.message_primary
+        remove(lake, gone.address)
+        assert lake.value(count) == 2
+    finally:
+        standby.stop()
 
 
 def test_editing_the_option_takes_a_data_node_out(named_lake, pool):
