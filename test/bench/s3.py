@@ -1,12 +1,15 @@
-"""TPC-H from S3 servers on the same cores, beside the same files on local disk."""
+"""TPC-H from S3 servers on this machine, beside the same files on local disk."""
 
+import os
 import statistics
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from support.relay import Relay
 from support.s3 import REGION, ROOT, RcloneServer, S3Server, Unavailable
+from support.stage import Stage
 
 from .measure import Failure, Run, print_table
 from .session import Client, Session, cpu_seconds
@@ -14,6 +17,7 @@ from .workload import read_queries
 
 BUCKET = "bench"
 DELAY_SECONDS = 0.03
+DELAYED_QUERIES = ["q02", "q05", "q06"]  # of nine scans, six and one
 
 
 @contextmanager
@@ -72,12 +76,14 @@ def _beside_local_files(session: Session, store: S3Server, data: Path) -> float:
 def _with_delay(session: Session, store: S3Server, data: Path) -> None:
     with session.lake(), closing(Relay(store.port)) as relay, \
             _client_of(session, relay.endpoint, data.name) as remote:
-        sql = (data / "queries.sql").read_text().split("-- name: q06\n")[1].split(";")[0]
-        relay.delay(0)
-        prompt, = session.judge.race([_Meter(remote, sql, store)])
-        relay.delay(DELAY_SECONDS)
-        delayed, = session.judge.race([_Meter(remote, sql, store)])
-    print_table(["Query", "No delay, ms", "30 ms a request, ms"], [("q06 at scale 1", prompt, delayed)])
+        def milliseconds(sql: str, delay: float) -> float:
+            relay.delay(delay)
+            return session.judge.race([_Meter(remote, sql, store)])[0]
+
+        queries = read_queries(replace(session, queries=DELAYED_QUERIES), remote, data / "queries.sql")
+        times = {name: (milliseconds(sql, 0), milliseconds(sql, DELAY_SECONDS)) for name, sql, _ in queries}
+    print_table(["At scale 1", "No delay, ms", "30 ms a request, ms"], [(name, *each) for name, each in times.items()])
+    prompt, delayed = times["q06"]
     session.judge.at_most("Q6 with 30 ms added to each request, longer by", (delayed - prompt) / 1000, 1, " s")
 
 
@@ -97,12 +103,30 @@ def _filled(kind: type[S3Server], session: Session, datasets: set[Path]) -> Iter
         store.stop()
 
 
+def _on_cores_apart(session: Session, data: Path) -> None:
+    """As with a store on another machine. A process keeps the cores that it was started on."""
+    cores = sorted(os.sched_getaffinity(0))
+    half = len(cores) // 2
+    if half == 0:
+        return
+    try:
+        os.sched_setaffinity(0, cores[half:])
+        with _filled(RcloneServer, session, {data}) as store:
+            os.sched_setaffinity(0, cores[:half])
+            with Stage() as stage:
+                ratio = _beside_local_files(replace(session, stage=stage), store, data)
+    finally:
+        os.sched_setaffinity(0, cores)
+    print(f"- The same with half of the cores for rclone and half for us: {ratio:.2f}×")
+
+
 def s3(session: Session) -> None:
-    """TPC-H from S3 servers that share the cores"""
+    """TPC-H from S3 servers on loopback"""
     data = session.data.tpch()
     with _filled(RcloneServer, session, {data}) as store:
         ratio = _beside_local_files(session, store, data)
     session.judge.at_most("TPC-H from rclone's S3 server, objects in memory, geometric mean", ratio, 1.5)
+    _on_cores_apart(session, data)
     with _filled(S3Server, session, {data, session.data.tpch(1)}) as store:
         print(f"- TPC-H from MinIO, geometric mean: {_beside_local_files(session, store, data):.2f}×")
         _with_delay(session, store, session.data.tpch(1))

@@ -287,6 +287,54 @@ def test_ranges_travel_together_and_hold_no_thread(lake, relay, new_cluster):
         assert cursor.fetchall() == [(TOTAL,)]
 
 
+def test_the_scans_of_a_join_open_their_objects_together(store, lake, relay, prefix):
+    db = lake(relay.endpoint)
+    for name in "abc":
+        store.put("lake", f"{prefix}/{name}/0.parquet", numbers(1, 2, ord(name)))
+        db.foreign_table(name, "id bigint", f"s3://lake/{prefix}/{name}/")
+    sql = "SELECT sum(id) FROM a JOIN b USING (id) JOIN c USING (id)"
+    assert db.value(sql) == 3
+    held = set()
+
+    def hold(request):
+        if not request.is_listing:
+            held.add(request.target)
+            relay.released.wait()
+        return request.forward()
+
+    relay.answer = hold
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(db.value, sql)
+        try:
+            wait_until(lambda: len(held) == 3, "three objects to be opened at once")
+        finally:
+            relay.released.set()
+        assert waiting.result() == 3
+
+
+def test_a_join_opens_no_partition_that_its_keys_rule_out(store, lake, relay, prefix):
+    for year in range(4):
+        store.put("lake", f"{prefix}/year={year}/a.parquet", numbers(*range(1000)))
+    db = lake(relay.endpoint)
+    attach(db, f"s3://lake/{prefix}/")
+    db.table("years", "year int", [(2,)])
+    assert scan_metrics(db, "SELECT count(*) FROM a JOIN years USING (year)")["Files Skipped"] == 3
+
+
+def test_a_slow_range_holds_up_no_other_row_group(lake, relay):
+    db = lake(relay.endpoint)
+    db.execute(SUM)
+
+    def hold_first_group(request):
+        if request.is_pinned and int(request.headers["range"][6:].split("-")[0]) < 100_000:
+            relay.released.wait()
+        return request.forward()
+
+    relay.answer = hold_first_group
+    db.execute("SET statement_timeout = '20s'")
+    assert db.value("SELECT id FROM t WHERE words <> '' LIMIT 1") >= GROUP_ROWS
+
+
 @pytest.mark.parametrize("step", ["listing", "opening", "sample", "range"])
 def test_a_silent_store_holds_up_neither_other_queries_nor_a_cancel(store, lake, relay, new_cluster, prefix, step):
     store.put("lake", f"{prefix}/a.parquet", wide())

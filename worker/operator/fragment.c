@@ -45,6 +45,12 @@ typedef struct Turn
 	uint64_t start;
 } Turn;
 
+typedef struct HeadStart
+{
+	void (*begin)(void *argument);
+	void *argument;
+} HeadStart;
+
 typedef struct FilterSlot
 {
 	uint32_t number;
@@ -60,6 +66,8 @@ struct Fragment
 	Lane *lanes;
 	Phase *phase;
 	Phase **phases_end;
+	HeadStart head_starts[MOST_HEAD_STARTS];
+	size_t head_start_count;
 
 	atomic_int unfinished; /* lanes of this phase */
 	atomic_bool stopped;
@@ -145,6 +153,15 @@ fragment_add_drain(Operator *self, Operator *input, BatchConsumer consume)
 	add_phase((Phase){self, self->lanes, .input = input, .consume = consume});
 }
 
+void
+fragment_ask_head_start(Operator *self, void (*begin)(void *argument), void *argument)
+{
+	Fragment *fragment = self->fragment;
+
+	if (fragment->head_start_count < MOST_HEAD_STARTS)
+		fragment->head_starts[fragment->head_start_count++] = (HeadStart){begin, argument};
+}
+
 static void
 submit_lane(Lane *lane)
 {
@@ -171,6 +188,8 @@ start_phase(Fragment *fragment, int first)
 void
 fragment_start(Fragment *fragment)
 {
+	for (size_t i = 0; i < fragment->head_start_count; i++)
+		fragment->head_starts[i].begin(fragment->head_starts[i].argument);
 	start_phase(fragment, 0);
 }
 

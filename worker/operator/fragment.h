@@ -97,6 +97,12 @@ typedef bool (*BatchConsumer)(Operator *self, int lane, const Batch *batch, Erro
 /* A phase that feeds all of a built input to consume, and then frees that input. */
 void fragment_add_drain(Operator *self, Operator *input, BatchConsumer consume);
 
+/* Only the first so many of a fragment's operators get one. */
+#define MOST_HEAD_STARTS 32
+
+/* Has begin called as the fragment starts, for work that mostly waits.  It must return at once. */
+void fragment_ask_head_start(Operator *self, void (*begin)(void *argument), void *argument);
+
 /* For a step that cannot help being long: fails once the fragment is cancelled. */
 MUST_CHECK bool fragment_check(const Fragment *fragment, Error *err);
 

@@ -7,7 +7,7 @@
 #include "storage/folder.h"
 
 /* Fetching so many bytes that nobody wants costs about as much as one more request. */
-#define WIDEST_GAP ((uint64_t) 768 << 10)
+#define WIDEST_GAP ((uint64_t) 384 << 10)
 
 /* PostgreSQL's serialization_failure, which tells clients that a rerun may succeed. */
 #define ERROR_FILE_CHANGED "40001"

@@ -9,6 +9,7 @@
 #include "operator/scan/queue.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "operator/exchange/backlog.h"
 #include "operator/runtime_filter.h"
@@ -291,6 +292,14 @@ has_file_to_open(const MorselQueue *queue)
 		   (queue->stage == STAGE_READING && queue->files_taken < queue->listing.count);
 }
 
+static const char *
+next_listed_name(const MorselQueue *queue)
+{
+	size_t position = position_in_turn(queue, queue->files_taken, queue->listing.count);
+
+	return queue->listing.files[position].name;
+}
+
 /* Returns the first file if that has now left the list, for the caller to release. */
 static OpenFile *
 claim_morsel(MorselQueue *queue, Claim *claim)
@@ -333,7 +342,6 @@ locate_unlocked(MorselQueue *queue, Error *err)
 static bool
 open_unlocked(MorselQueue *queue, Error *err)
 {
-	size_t turn = queue->files_taken++;
 	FileRun run = {.share = 1.0 / (double) MAX(queue->listing.count, 1)};
 	Stock **end = &queue->stocks;
 	const char *name;
@@ -342,10 +350,9 @@ open_unlocked(MorselQueue *queue, Error *err)
 	bool opened;
 
 	if (queue->backlog)
-		run = backlog_take(queue->backlog, queue->from_both_ends && turn % 2 == 0);
-	name = queue->backlog
-			   ? run.ranges[0]->name
-			   : queue->listing.files[position_in_turn(queue, turn, queue->listing.count)].name;
+		run = backlog_take(queue->backlog, queue->from_both_ends && queue->files_taken % 2 == 0);
+	name = queue->backlog ? run.ranges[0]->name : next_listed_name(queue);
+	queue->files_taken++;
 	queue->busy_lanes++;
 	pthread_mutex_unlock(queue->lock);
 
@@ -429,6 +436,22 @@ queue_release(MorselQueue *queue, Claim *claim)
 		operator_advance(queue->scan, open->morsel_share);
 	file_release(open);
 	*claim = (Claim){0};
+}
+
+bool
+queue_next_is_certain(MorselQueue *queue)
+{
+	bool is_certain;
+
+	if (queue->backlog)
+		return false;
+	pthread_mutex_lock(queue->lock);
+
+	/* A filter may rule out a file by the names of its folders. */
+	is_certain = queue->table->message->n_runtime_filters == 0 || queue->stage != STAGE_READING ||
+				 !has_file_to_open(queue) || !strchr(next_listed_name(queue), '/');
+	pthread_mutex_unlock(queue->lock);
+	return is_certain;
 }
 
 Progress

@@ -41,6 +41,12 @@ MorselQueue *queue_create(Operator *scan, Table *table);
  */
 MUST_CHECK Progress queue_next(MorselQueue *queue, Claim *claim, Error *err);
 
+/*
+ * Whether the next call's work will be wanted here, whatever runtime filters
+ * come, and whichever worker turns out to be slow.
+ */
+bool queue_next_is_certain(MorselQueue *queue);
+
 /* Only gives it back. */
 void queue_release(MorselQueue *queue, Claim *claim);
 

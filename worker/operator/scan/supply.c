@@ -5,6 +5,9 @@
  * The number claimed ahead starts small, since a LIMIT may want no more, and
  * grows while lanes have to wait, until their bytes would last through a round
  * trip.  Memory bounds how many of them are fetched.
+ *
+ * The first is claimed as the fragment starts, so that its scans list and open
+ * together, and not each when its phase comes.
  */
 #include "operator/scan/supply.h"
 
@@ -121,6 +124,9 @@ start_fetches(Supply *supply)
 	bool was_waiting = first && !first->fetch;
 	Error err;
 
+	/* All head starts together take one scan's room. */
+	if (first && supply->asks == 0 && first->claim.morsel->size > supply->room / MOST_HEAD_STARTS)
+		return false;
 	for (Parcel *parcel = first; parcel && !supply->has_failed; parcel = STAILQ_NEXT(parcel, link))
 	{
 		if (parcel != first && supply->fetched_bytes >= supply->room)
@@ -145,8 +151,13 @@ add_parcel(Supply *supply, Claim claim)
 static bool
 wants_claims(const Supply *supply, size_t under_way)
 {
-	return !supply->is_stopped && !supply->has_failed && !supply->is_exhausted &&
-		   supply->ahead_count + under_way < supply->wanted_ahead;
+	size_t count = supply->ahead_count + under_way;
+
+	if (supply->is_stopped || supply->has_failed || supply->is_exhausted)
+		return false;
+	if (supply->asks == 0)
+		return count == 0 && queue_next_is_certain(supply->queue);
+	return count < supply->wanted_ahead;
 }
 
 /* Called with the lock held, which it lets go of meanwhile.  False if the queue says to wait. */
@@ -210,6 +221,16 @@ start_claimers(Supply *supply)
 	}
 }
 
+static void
+take_head_start(void *argument)
+{
+	Supply *supply = argument;
+
+	pthread_mutex_lock(&supply->lock);
+	start_claimers(supply);
+	pthread_mutex_unlock(&supply->lock);
+}
+
 /* Only the quickest tell how far the store is: the others have queued behind one another. */
 static void
 note_round_trip(Supply *supply, const Parcel *parcel)
@@ -229,26 +250,39 @@ would_gain_from_more(const Supply *supply)
 																  supply->scan->lanes;
 }
 
+/* One slow response must not keep lanes from the parcels behind it. */
+static Parcel *
+find_arrived(const Supply *supply)
+{
+	Parcel *parcel = STAILQ_FIRST(&supply->ahead);
+
+	for (; parcel && parcel->fetch; parcel = STAILQ_NEXT(parcel, link))
+		if (parcel->fetch->has_arrived(parcel->fetch))
+			return parcel;
+	return NULL;
+}
+
 static Progress
 hand_over(Supply *supply, int lane, Claim *claim, Error *err)
 {
-	Parcel *parcel = STAILQ_FIRST(&supply->ahead);
+	Parcel *first = STAILQ_FIRST(&supply->ahead);
+	Parcel *parcel = find_arrived(supply);
 
 	if (supply->has_failed)
 	{
 		*err = supply->error;
 		return PROGRESS_FAILED;
 	}
-	if (!parcel && supply->is_exhausted && supply->active_claimers == 0)
+	if (!first && supply->is_exhausted && supply->active_claimers == 0)
 		return PROGRESS_DONE;
-	if (!parcel || !parcel->fetch->has_arrived(parcel->fetch))
+	if (!parcel)
 	{
-		if (parcel)
-			parcel->was_awaited = true;
+		if (first)
+			first->was_awaited = true;
 		supply->has_starved = true;
 		return PROGRESS_WAIT;
 	}
-	STAILQ_REMOVE_HEAD(&supply->ahead, link);
+	STAILQ_REMOVE(&supply->ahead, parcel, Parcel, link);
 	supply->ahead_count--;
 	if (parcel->was_awaited)
 		note_round_trip(supply, parcel);
@@ -356,5 +390,6 @@ supply_create(Operator *scan, Table *table, MorselQueue *queue, ClaimForesight f
 	STAILQ_INIT(&supply->ahead);
 	table->rules.traffic = &supply->traffic;
 	memory_on_destroy(scan->memory, close_supply, supply);
+	fragment_ask_head_start(scan, take_head_start, supply);
 	return supply;
 }

@@ -9,7 +9,7 @@
 /* SHA-256 of nothing, which is what a GET sends. */
 #define EMPTY_PAYLOAD "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
-#define RECEIVE_BYTES (256L << 10)
+#define RECEIVE_BYTES (64L << 10)
 
 /* A store that answers is worth more patience than an address that does not. */
 #define ATTEMPTS_WHEN_BUSY 10
