@@ -19,9 +19,17 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/pool.h"
 #include "base/size_class.h"
 
 #define LEAST_EXTENT 1024
+
+/* Past its first few, a file grows in whole steps. */
+#define STEP_BYTES ((size_t) 256 << 10)
+#define LEAST_STEPPED_BYTES (4 * STEP_BYTES)
+
+/* The system takes some milliseconds to free so large a file. */
+#define SLOW_CLOSE_BYTES ((size_t) 64 << 20)
 
 typedef struct Extent
 {
@@ -38,6 +46,7 @@ struct SpillSpace
 	pthread_mutex_t lock; /* guards the rest */
 	int descriptor;		  /* open if length is not 0 */
 	size_t length;
+	size_t extents_end;
 	size_t extents_in_use;
 	size_t worker_limit; /* as it was when the file was made */
 	Extent **free;		 /* by class */
@@ -182,11 +191,25 @@ charge(const SpillSpace *space, size_t size, Error *err)
 	return fail_on_limit("The worker's queries need", shared, hint, err);
 }
 
-static Extent *
-space_grow(SpillSpace *space, int class, Error *err)
+/*
+ * Linux caches one aligned write in one large page, which the small blocks then
+ * share.  Writing, reading and freeing it cost less than half as much.
+ */
+static void
+cache_last_step(const SpillSpace *space)
 {
-	size_t size = size_class_bytes(class);
-	Extent *extent;
+	static char zeros[STEP_BYTES];
+	off_t offset = (off_t) (space->length - STEP_BYTES);
+
+	/* A block's own write reports any failure. */
+	(void) !pwrite(space->descriptor, zeros, STEP_BYTES, offset);
+}
+
+static bool
+space_lengthen(SpillSpace *space, size_t length, Error *err)
+{
+	bool is_stepped = length > LEAST_STEPPED_BYTES;
+	size_t size = length + (is_stepped ? -length % STEP_BYTES : 0) - space->length;
 
 	if (space->length == 0)
 		TRY(find_worker_limit(&space->worker_limit, err));
@@ -200,9 +223,22 @@ space_grow(SpillSpace *space, int class, Error *err)
 		}
 		space->free = MEMORY_NEW(space->arena.memory, Extent *, SIZE_CLASSES);
 	}
-	extent = ARENA_NEW(&space->arena, Extent, 1);
-	*extent = (Extent){.offset = space->length, .class = class};
 	space->length += size;
+	if (is_stepped)
+		cache_last_step(space);
+	return true;
+}
+
+static Extent *
+space_grow(SpillSpace *space, int class, Error *err)
+{
+	size_t end = space->extents_end + size_class_bytes(class);
+	Extent *extent;
+
+	TRY(end <= space->length || space_lengthen(space, end, err));
+	extent = ARENA_NEW(&space->arena, Extent, 1);
+	*extent = (Extent){.offset = space->extents_end, .class = class};
+	space->extents_end = end;
 	return extent;
 }
 
@@ -240,6 +276,17 @@ space_take(SpillSpace *space, size_t size, Error *err)
 }
 
 static void
+close_file(int descriptor, size_t length)
+{
+	if (length >= SLOW_CLOSE_BYTES)
+		pool_step_aside();
+	close(descriptor);
+	in_use -= length;
+	if (length >= SLOW_CLOSE_BYTES)
+		pool_step_back();
+}
+
+static void
 space_give_back(SpillSpace *space, Extent *extent)
 {
 	size_t emptied = 0;
@@ -252,7 +299,7 @@ space_give_back(SpillSpace *space, Extent *extent)
 	if (--space->extents_in_use == 0)
 	{
 		emptied = space->length;
-		space->length = 0;
+		space->length = space->extents_end = 0;
 		memory_free(space->free);
 		space->free = NULL;
 		arena_free(&space->arena);
@@ -260,10 +307,7 @@ space_give_back(SpillSpace *space, Extent *extent)
 	pthread_mutex_unlock(&space->lock);
 
 	if (emptied > 0)
-	{
-		close(descriptor);
-		in_use -= emptied;
-	}
+		close_file(descriptor, emptied);
 }
 
 static void
