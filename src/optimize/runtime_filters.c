@@ -56,7 +56,7 @@ plant_remotely(Rel *scan, Column *column, const Planting *planting)
 	Rel *keys;
 	Rel *moved;
 
-	if (scan->single ||
+	if (scan->single || !type_equal(column->type, planting->key->type) ||
 		planting->key_exchange->estimated_rows * LEAST_REMOTE_GAIN > scan->estimated_rows)
 		return;
 	keys = rel_shared(share_input(planting->key_exchange), list_make1(planting->key));
@@ -132,6 +132,20 @@ plant_in_join(Rel *join, Column *column, bool fragile, Planting *planting)
 			plant_in_side(join, 1 - side, side == 0 ? key->right : key->left, fragile, planting);
 }
 
+/* The column that a filter on the expression can go to instead, or null. */
+static Column *
+column_behind(const Scalar *expression, const Planting *planting)
+{
+	const Scalar *argument;
+
+	if (expression->kind != SCALAR_CALL || expression->function != FN_WIDEN)
+		return expression->column;
+	argument = linitial(expression->args);
+	if (planting->from_join && type_is_integer(expression->type) && type_is_integer(argument->type))
+		return argument->column;
+	return NULL;
+}
+
 static void
 plant(Rel *rel, Column *column, bool fragile, Planting *planting)
 {
@@ -156,10 +170,10 @@ plant(Rel *rel, Column *column, bool fragile, Planting *planting)
 				  planting);
 	else if (rel->kind == REL_PROJECT && position >= 0)
 	{
-		const Scalar *expression = list_nth(rel->expressions, position);
+		Column *behind = column_behind(list_nth(rel->expressions, position), planting);
 
-		if (expression->column)
-			plant(rel_input(rel), expression->column, fragile, planting);
+		if (behind)
+			plant(rel_input(rel), behind, fragile, planting);
 	}
 	else if (rel->kind == REL_JOIN && position < 0)
 		plant_in_join(rel, column, fragile, planting);

@@ -123,6 +123,25 @@ def test_an_unreadable_file_names_the_user(local_db, folder):
     assert "operating-system user" in error.diag.message_detail
 
 
+@pytest.mark.parametrize("narrow, wide, keys, skipped", [
+    (narrow, wide, keys, skipped)
+    for narrow, wide, far in [("smallint", "int", 2**16), ("smallint", "bigint", 2**32), ("int", "bigint", 2**32)]
+    for keys, skipped in [([-5, 150, None], 18), ([150, far + 250, 350 - far], 19), ([far + 250], 20),
+                          ([-far, far], 20), (range(100, 200), 19), (range(far, far + 100), 20),
+                          ([*range(900, 1000), far], 19)]
+])
+def test_wider_join_keys_filter_a_scan(local_db, narrow, wide, keys, skipped):
+    """A key that is far beyond the column's type has the low bits of one within it."""
+    local_db.table("facts", f"n {narrow}", "SELECT nullif(n, 7) FROM generate_series(-1000, 999) n", files=1,
+                   row_group_rows=100)
+    local_db.table("keys", f"k {wide}, wanted bool", [(key, True) for key in keys], files=1)
+    sql = "SELECT n, k FROM facts JOIN keys ON n = k WHERE wanted"
+    local_db.execute("SET drill.cache = off")
+    local_db.same(sql)
+    assert scan_metrics(local_db, sql)["Row Groups Skipped"] == skipped
+    local_db.same("SELECT n, k FROM facts RIGHT JOIN keys ON n = k WHERE wanted")
+
+
 @pytest.mark.parametrize("files", [1, 25])
 @pytest.mark.parametrize("descends", [False, True])
 def test_the_greatest_are_found_at_either_end(new_cluster, new_db, folder, files, descends):

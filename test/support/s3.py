@@ -175,7 +175,7 @@ class RcloneServer(S3Server):
                                 ":memory:", "--addr", f"127.0.0.1:{self.port}", "--auth-key",
                                 f"{ROOT.s3_access_key},{ROOT.s3_secret_key}",
                                 "--buffer-size", "0", "--no-checksum", "--dir-cache-time", "24h",
-                                # By default it holds a read near an object's start for 20 ms, in case an earlier one comes.
+                                # By default it delays reads near an object's start by 20 ms.
                                 "--vfs-read-wait", "0", "--vfs-read-chunk-size", "0"]
 
     def _try_out(self) -> None:

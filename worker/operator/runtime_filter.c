@@ -340,8 +340,40 @@ copy_last(RuntimeFilter *filter, Arena *arena, Vector *out)
 	return copied;
 }
 
+/* Keeps what a narrower type can hold of a bound on integers. */
+static void
+narrow_bound(ColumnBound *bound, Layout from, DataType type, Arena *arena)
+{
+	int64_t most = type.id == TYPE_INT2 ? INT16_MAX : INT32_MAX;
+	int64_t least = -most - 1;
+	int64_t greatest = most;
+
+	if (bound->has_least)
+		least = MAX(least, (int64_t) format_bound_integer(&bound->least, from));
+	if (bound->has_greatest)
+		greatest = MIN(greatest, (int64_t) format_bound_integer(&bound->greatest, from));
+	set_range(bound, LAYOUT_INT32, least, greatest);
+	bound->rejects_values |= least > greatest;
+	if (bound->values)
+	{
+		Cell *kept = ARENA_NEW(arena, Cell, bound->value_count);
+		uint32_t count = 0;
+
+		for (uint32_t i = 0; i < bound->value_count; i++)
+		{
+			Int128 value = format_bound_integer(&bound->values[i], from);
+
+			if (value >= least && value <= greatest)
+				kept[count++] = (Cell){.int32 = (int32_t) value};
+		}
+		bound->values = kept;
+		bound->value_count = count;
+		bound->rejects_values |= count == 0;
+	}
+}
+
 void
-runtime_filter_bound(RuntimeFilter *filter, Arena *arena, ColumnBound *out)
+runtime_filter_bound(RuntimeFilter *filter, DataType column_type, Arena *arena, ColumnBound *out)
 {
 	const SortKey *key = &filter->key;
 	uint32_t column = out->column;
@@ -349,6 +381,8 @@ runtime_filter_bound(RuntimeFilter *filter, Arena *arena, ColumnBound *out)
 
 	*out = filter->bound;
 	out->column = column;
+	if (type_is_integer(column_type) && column_type.id != filter->type.id)
+		narrow_bound(out, type_layout(filter->type), column_type, arena);
 	if (filter->kind != FILTER_TOP || !copy_last(filter, arena, &last))
 		return;
 	if (vector_is_null(&last, 0))

@@ -15,10 +15,11 @@
 struct KeyBitmap;
 struct SortKey;
 
-/* For scans. */
+/* For scans.  A join's filter of integers also suits a column of a narrower integer type. */
 
 /* Fills in all but the column, for skipping whole morsels.  Strings are copied to the arena. */
-void runtime_filter_bound(RuntimeFilter *filter, Arena *arena, ColumnBound *out);
+void runtime_filter_bound(RuntimeFilter *filter, DataType column_type, Arena *arena,
+						  ColumnBound *out);
 
 /*
  * Lists the rows that may be of use, and returns their number.  values is in

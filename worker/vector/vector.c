@@ -114,6 +114,8 @@ vector_slice(const Vector *vector, uint32_t first)
 static Int128
 integer_at(const Vector *flat, uint32_t row)
 {
+	if (flat->layout == LAYOUT_INT32)
+		return ((const int32_t *) flat->values)[row];
 	if (flat->layout == LAYOUT_INT64)
 		return ((const int64_t *) flat->values)[row];
 	return ((const Int128 *) flat->values)[row];

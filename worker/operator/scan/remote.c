@@ -68,7 +68,7 @@ add_runtime_filters(Operator *self, const char *filter)
 
 		if (!published)
 			continue;
-		runtime_filter_bound(published, &scan->arena, &bound);
+		runtime_filter_bound(published, scan->table->types[target->column], &scan->arena, &bound);
 		filter = deparse_both(&scan->arena, filter, deparse_bound(&scan->deparser, &bound));
 	}
 	return filter;

@@ -127,7 +127,7 @@ collect_bounds(Operator *self, const ScanFile *file, Arena *arena, size_t *count
 
 		if (!filter || file->path_values[target->column])
 			continue;
-		runtime_filter_bound(filter, arena, &bounds[*count]);
+		runtime_filter_bound(filter, scan->table.types[target->column], arena, &bounds[*count]);
 		bounds[(*count)++].column = target->column;
 	}
 	for (size_t i = 0; i < *count; i++)
