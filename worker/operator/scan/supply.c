@@ -22,7 +22,7 @@
 /* So many files are opened at once. */
 #define CLAIMERS 16
 
-#define FIRST_AHEAD_PER_LANE 2
+#define FIRST_AHEAD_PER_LANE 4
 #define MOST_AHEAD 64
 
 /* Fetched bytes take at most this share of the query's memory, and this much for each lane. */
