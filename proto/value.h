@@ -67,19 +67,36 @@ typedef union Cell
 	StringView string;
 } Cell;
 
+/* As a little-endian number.  With a constant count, it is one load. */
+static inline uint64_t
+bytes_load(const char *bytes, size_t count)
+{
+	uint64_t word = 0;
+
+	memcpy(&word, bytes, count);
+	return word;
+}
+
+/* Overlapping loads build it in registers, where copying length bytes would be a call and a stall. */
 static inline StringView
 string_view(const char *bytes, uint32_t length)
 {
 	StringView view = {.words = {0, 0}};
+	uint64_t prefix = 0;
 
-	view.length = length;
-	if (length > STRING_INLINE)
-	{
-		memcpy(view.prefix, bytes, sizeof view.prefix);
-		view.pointer = bytes;
-	}
+	if (length >= 4)
+		prefix = bytes_load(bytes, 4);
 	else if (length > 0)
-		memcpy(view.inline_bytes, bytes, length);
+		prefix = bytes_load(bytes, 1) | bytes_load(bytes + length / 2, 1) << length / 2 * 8 |
+				 bytes_load(bytes + length - 1, 1) << (length - 1) * 8;
+	view.words[0] = length | prefix << 32;
+
+	if (length > STRING_INLINE)
+		view.pointer = bytes;
+	else if (length >= 8)
+		view.words[1] = bytes_load(bytes + length - 8, 8) >> (STRING_INLINE - length) * 8;
+	else if (length > 4)
+		view.words[1] = bytes_load(bytes + length - 4, 4) >> (8 - length) * 8;
 	return view;
 }
 
