@@ -116,3 +116,18 @@ def test_json_is_cached_by_field(db, folder):
         assert db.execute("SELECT * FROM t WHERE id % 1000 = 1 ORDER BY id") == [
             (r["id"], r["kind"], r["user"] and r["user"]["id"], r) for r in records[1::1000]
         ]
+
+
+def test_short_windows_of_text_files_come_back_whole(local_db):
+    """The padding makes each window a few hundred rows, and the numerics change their scale and size among them."""
+    columns = "id int, kind text, many text, gap bigint, flag bool, ratio float8, amount numeric, padding text"
+    local_db.table("t", columns, """
+        SELECT n, nullif('kind number ' || n % 7, 'kind number 3'), md5((n % 1500)::text),
+               CASE WHEN n % 5000 > 2000 THEN n::bigint << 30 END, nullif(n % 3, 2) = 1, n / 8.0,
+               round(n * 10.0 ^ (n / 2500 * 9), n / 1700), repeat('x', 600)
+        FROM generate_series(1, 12000) n""", files=1, format="json")
+    for sql in "SELECT id, kind, amount FROM t", "SELECT id, kind, many, gap, flag, ratio, amount FROM t":
+        warm(local_db, sql)
+        local_db.same(sql)
+    local_db.same("SELECT kind, count(gap), max(many), sum(amount) FROM t WHERE id % 11 = 0 AND flag GROUP BY 1")
+    local_db.same("SELECT id, length(padding) FROM t WHERE gap > 9000::bigint << 30")

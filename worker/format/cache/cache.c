@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
-#include "format/cache/column.h"
+#include "format/cache/compact.h"
 #include "format/kept.h"
 #include "format/reject.h"
 #include "vector/hash.h"
@@ -347,6 +347,22 @@ read_bypassing(CacheReader *cache, uint32_t column, const uint32_t *picks, uint3
 	return cache->format->read(cache->behind, column, picks, count, out, err);
 }
 
+/* If memory is short, the column stays as it is. */
+static void
+compact(CacheReader *cache, ColumnBuilder *column)
+{
+	ColumnBuilder copy = {.memory = kept_create_account()};
+	Error ignored;
+
+	if (column_compact(column, &copy, &cache->arena, &ignored))
+	{
+		memory_destroy(column->memory);
+		*column = copy;
+	}
+	else
+		memory_destroy(copy.memory);
+}
+
 static void
 publish(CacheReader *cache)
 {
@@ -354,6 +370,8 @@ publish(CacheReader *cache)
 	{
 		if (slot->entry)
 			continue;
+		if (column_is_worth_compacting(&slot->builder))
+			compact(cache, &slot->builder);
 		column_finish(&slot->builder);
 		slot->entry = kept_add(key_of(cache, slot), slot->builder.memory, slot->builder.first);
 		slot->builder.memory = NULL;

@@ -2,7 +2,7 @@
  * column.h
  *		One column of one morsel, decoded, in a form that is quick to read.
  *
- * It is a list of segments, one for each window that the file's reader gave.
+ * It is a list of segments, at first one for each window that the file's reader gave.
  * Integers and dictionary codes are packed into as few bytes as each
  * segment's range needs.  Everything else is read in place.
  */
