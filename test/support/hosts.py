@@ -26,5 +26,6 @@ class ServerWithHosts(Server):
     def _command(self) -> tuple[str, list[str | Path]]:
         return "/usr/bin/env", [
             f"LD_PRELOAD=/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libnss_wrapper.so",
+            "NSS_WRAPPER_DISABLE_DEEPBIND=1",  # which sanitizers refuse
             f"NSS_WRAPPER_HOSTS={self.folder}/hosts", self.sandbox.bindir / "postgres", "-D", self.data,
         ]
