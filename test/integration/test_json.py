@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -162,6 +163,18 @@ def test_ignoring_bad_lines_keeps_every_good_one(db, folder, indent):
         assert db.execute(sql) == expected
         (warning,) = db.connection.notices
         assert " 90 " in warning and "line 202" in warning
+
+
+@pytest.mark.parametrize("kinds", [BAD_LINES, [b"oops", b'{"id": [1}'], [b'{"id": 1, "name": "a', b'{"name": "\\q"}']],
+                         ids=["mixed", "grammar", "strings"])
+def test_ignoring_crowds_of_bad_lines(local_db, folder, kinds):
+    chance = random.Random(5)
+    mixed = []
+    for line in lines(RECORDS).splitlines():
+        mixed += [*chance.choices(kinds, k=chance.choice([0, 0, 1, 4])), line]
+    declare(local_db, folder, b"\n".join(mixed), on_error="ignore")
+    assert local_db.execute(TOTALS) == [(9000, 40495500, 9000, 7)]
+    assert f" {len(mixed) - 9000} " in local_db.connection.notices[-1]
 
 
 def test_ignoring_a_bad_element_of_an_array(local_db, folder):

@@ -212,6 +212,7 @@ load_block(JsonRecords *records, size_t from, Error *err)
 {
 	Buffer *block = &records->block;
 	size_t kept = block->size - from;
+	bool had_fault = records->token && records->fault != JSON_SOUND;
 	size_t wanted = from == 0 ? MAX(BLOCK_BYTES, kept) : BLOCK_BYTES - MIN(BLOCK_BYTES, kept);
 
 	if (kept > 0)
@@ -225,7 +226,9 @@ load_block(JsonRecords *records, size_t from, Error *err)
 	if (!json_tokens_reserve(&records->tokens, MAX(records->cut, BLOCK_BYTES + SPARE_BYTES),
 							 records->memory, err))
 		return explain_lack_of_memory(records, kept, err);
-	if (find_tokens(records, 0, records->cut) != JSON_SOUND)
+
+	/* Faults come in crowds, and each would otherwise cost a pass over the whole block. */
+	if (had_fault || find_tokens(records, 0, records->cut) != JSON_SOUND)
 	{
 		cut_before_faulty_line(records);
 		find_tokens(records, 0, records->cut);
@@ -311,6 +314,18 @@ with_line_break(const char *text, size_t offset)
 	return start > 0 && text[start - 1] == '\n' ? start - 1 : offset;
 }
 
+/* Goes on at a line of the block.  No string crosses a line, so the tokens that it has still hold. */
+static bool
+resume_at(JsonRecords *records, size_t line, Error *err)
+{
+	if (line >= records->cut)
+		return load_block(records, line - 1, err);
+	while (records->token < records->tokens.end && *records->token < line)
+		records->token++;
+	records->block.data[records->cut] = '\0';
+	return true;
+}
+
 /* Goes on at the first line after "from" that can start a record. */
 static bool
 skip_record(JsonRecords *records, size_t from, size_t indentation, Error *err)
@@ -330,7 +345,7 @@ skip_record(JsonRecords *records, size_t from, size_t indentation, Error *err)
 			if (first == end)
 				keep_from = line - 1 - block->data;
 			else if ((size_t) (first - line) <= indentation && !strchr("}]\r\n", *first))
-				return load_block(records, line - 1 - block->data, err);
+				return resume_at(records, line - block->data, err);
 		}
 		if (records->is_last_block)
 		{
