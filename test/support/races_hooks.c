@@ -17,13 +17,14 @@ int __wrap_zmq_msg_init_data(zmq_msg_t *, void *, size_t, zmq_free_fn *, void *)
  * libsodium decrypt them.  ZooKeeper's client spells a server's address for its
  * log in one static buffer, whichever session's thread it is on.  This hides
  * only the calls that those three make to libc: every access by our code is
- * still checked.
+ * still checked.  The tests' name resolver unlocks two mutexes of its own that
+ * it does not hold.
  */
 const char *
 __tsan_default_suppressions(void)
 {
 	return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n"
-		   "called_from_lib:libzookeeper_mt.so\n";
+		   "called_from_lib:libzookeeper_mt.so\nmutex:libnss_wrapper.so\n";
 }
 
 typedef struct Loan
