@@ -30,6 +30,7 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
+#include "utils/guc_tables.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
@@ -364,5 +365,58 @@ compat_behaviors(void)
 					 DRILL__BEHAVIOR__JSON_NULL_CASTS;
 	return behaviors;
 }
+
+/*
+ * Settings
+ *
+ * 15 sorts all settings anew for each that is defined, unless that one comes
+ * last, and this took a fifth of a connection's first query.  So each is defined
+ * under a name that does come last, and then all get their own and are sorted once.
+ */
+
+#if SINCE_16
+#define compat_setting_name(name) (name)
+#define compat_settings_defined() ((void) 0)
+#else
+#define LATE_NAME_MARK "~~"
+#define LATE_NAME_PREFIX_LENGTH 4 /* the mark and a serial number */
+
+/* One that was set before the library was loaded has its place already. */
+static inline const char *
+compat_setting_name(const char *name)
+{
+	static uint8 serial;
+
+	if (GetConfigOptionFlags(name, true) != 0)
+		return name;
+	return psprintf(LATE_NAME_MARK "%02x%s", serial++, name);
+}
+
+/* As guc.c orders names: without ASCII's case, and by the sign that char has. */
+static inline int
+compat_compare_settings(const void *first, const void *second)
+{
+	const char *a = (*(struct config_generic *const *) first)->name;
+	const char *b = (*(struct config_generic *const *) second)->name;
+
+	while (*a && pg_ascii_tolower(*a) == pg_ascii_tolower(*b))
+		a++, b++;
+	if (!*a || !*b)
+		return (*a != '\0') - (*b != '\0');
+	return (char) pg_ascii_tolower(*a) - (char) pg_ascii_tolower(*b);
+}
+
+static inline void
+compat_settings_defined(void)
+{
+	struct config_generic **all = get_guc_variables();
+	int count = GetNumConfigOptions();
+
+	for (int i = 0; i < count; i++)
+		if (strncmp(all[i]->name, LATE_NAME_MARK, strlen(LATE_NAME_MARK)) == 0)
+			all[i]->name += LATE_NAME_PREFIX_LENGTH;
+	qsort(all, count, sizeof(struct config_generic *), compat_compare_settings);
+}
+#endif
 
 #endif

@@ -1,5 +1,6 @@
 """Where PostgreSQL's versions differ. Most of these run on each, and expect that version's own answer."""
 
+from contextlib import closing
 from itertools import product
 
 import pytest
@@ -261,3 +262,21 @@ def test_icu_is_shipped_if_workers_have_the_same(new_db):
     db = words_in(new_db, "provider = icu, locale = 'en'")
     db.same("SELECT s FROM w ORDER BY s", ordered=True)
     assert db.runs_whole("SELECT s FROM w ORDER BY s") == workers_follow_icu()
+
+
+@pytest.mark.parametrize("before", ["SELECT 1", "SET drill.retries = 2; SET drill.cache = off; RESET drill.cache",
+                                    "BEGIN; SET drill.max_width = 3; ROLLBACK"])
+def test_loading_keeps_every_setting_in_reach(server, before):
+    others = ["a.b", "drill_.x", "DRILLS.Y", "dr\u00efll.z", "\u00e9.x", "zz.z"]
+    with closing(server.connect("bytewise")) as connection, connection.cursor() as cursor:
+        cursor.execute(before)
+        cursor.execute("SELECT set_config(name, 'kept', false) FROM unnest(%s) name", [others])
+        cursor.execute("SET drill.slice_target = 7; LOAD 'drill_fdw'; SET drill.max_width_per_node = 5")
+        cursor.execute("SELECT name, current_setting(name) FROM pg_settings")
+        rows = cursor.fetchall()
+        ours = {name.removeprefix("drill."): value for name, value in rows if "drill." in name}
+        assert len(rows) == len(dict(rows)) and all(name.isidentifier() for name in ours)
+        assert [ours[name] for name in ("slice_target", "max_width_per_node", "cache", "max_width", "retries")] == [
+            "7", "5", "on", "1000", "2"]
+        cursor.execute("SELECT current_setting(name) FROM unnest(%s) name", [others])
+        assert cursor.fetchall() == [("kept",)] * len(others)
