@@ -142,18 +142,25 @@ def test_only_a_session_with_a_cursor_limits_its_waits(local_db, local):
     assert local_db.value("TABLE patience") == "0"
 
 
+def read_during_load(local_db, local, query, load):
+    """The load commits on the source once the query waits for its lock, or has ended."""
+    local_db.execute(f"BEGIN; DECLARE c CURSOR FOR {query}")
+    with ThreadPoolExecutor(1) as pool, closing(local.connect()) as loader:
+        loader.cursor().execute(f"BEGIN; {load}")
+        answer = pool.submit(local_db.execute, "FETCH ALL c")
+        wait_until(lambda: answer.done() or local.backends("wait_event = 'relation'"), "the query to wait")
+        loader.cursor().execute("COMMIT")
+    return answer.result()
+
+
 @pytest.mark.parametrize("name", ["stored", "seen"])
 def test_a_refreshed_view_agrees_with_its_table(local_db, local, name):
     local.execute("""CREATE MATERIALIZED VIEW stored AS SELECT sum(balance)::bigint AS total FROM accounts;
                      CREATE VIEW seen AS TABLE stored""")
     local.foreign_table("totals", "total bigint", name)
-    local_db.execute("BEGIN; DECLARE c CURSOR FOR TABLE totals UNION ALL SELECT sum(balance) FROM accounts")
-    with ThreadPoolExecutor(1) as pool, closing(local.connect()) as loader:
-        loader.cursor().execute("BEGIN; UPDATE accounts SET balance = 1; REFRESH MATERIALIZED VIEW stored")
-        answer = pool.submit(local_db.execute, "FETCH ALL c")
-        wait_until(lambda: answer.done() or local.backends("wait_event = 'relation'"), "the query to wait")
-        loader.cursor().execute("COMMIT")
-    assert answer.result() == [(ACCOUNTS,)] * 2
+    rows = read_during_load(local_db, local, "TABLE totals UNION ALL SELECT sum(balance) FROM accounts",
+                            "UPDATE accounts SET balance = 1; REFRESH MATERIALIZED VIEW stored")
+    assert rows == [(ACCOUNTS,)] * 2
 
 
 def test_a_table_that_is_reloaded_before_its_lock_is_an_error(local_db, local):
@@ -174,13 +181,8 @@ def test_a_reload_never_looks_empty_to_a_role_that_cannot_lock(local_db, local, 
         GRANT USAGE ON SCHEMA {local.name} TO {reader}; GRANT SELECT (a) ON {name} TO {reader}""")
     local_db.execute(f"ALTER USER MAPPING FOR CURRENT_USER SERVER {local.name} OPTIONS (SET user '{reader}')")
     local.foreign_table("reloaded", "a int", name)
-    local_db.execute("BEGIN; DECLARE c CURSOR FOR TABLE reloaded")
-    with ThreadPoolExecutor(1) as pool, closing(local.connect()) as loader:
-        loader.cursor().execute("BEGIN; TRUNCATE part; INSERT INTO part VALUES (2)")
-        answer = pool.submit(local_db.execute, "FETCH ALL c")
-        wait_until(lambda: answer.done() or local.backends("wait_event = 'relation'"), "the query to wait")
-        loader.cursor().execute("COMMIT")
-    assert answer.result() == [(2,)]
+    rows = read_during_load(local_db, local, "TABLE reloaded", "TRUNCATE part; INSERT INTO part VALUES (2)")
+    assert rows == [(2,)]
 
 
 @pytest.mark.parametrize("parent, attachment", [
